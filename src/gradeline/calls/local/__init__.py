@@ -1,0 +1,1 @@
+"""The team's own code: Python hooks and commands."""

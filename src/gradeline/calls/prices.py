@@ -1,0 +1,78 @@
+"""What calls cost. An unknown price gives None, never 0."""
+
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from statistics import fmean
+from typing import Annotated
+
+from msgspec import Meta, Struct
+
+from gradeline.calls.model import Call, Model
+from gradeline.records import layout
+from gradeline.records.documents import read_document
+from gradeline.records.errors import Faults, GradelineError
+from gradeline.records.rows import Reply
+from gradeline.records.scalars import convert
+from gradeline.records.yaml_files import line_of
+
+Dollars = Annotated[float, Meta(ge=0)]
+CACHE_WRITE_FACTOR, BATCH_FACTOR = 1.25, 0.5
+GUESSED_BYTES_A_TOKEN, GUESSED_TOKENS_OUT = 3, 1000
+
+
+class Price(Struct):
+    """Dollars a million tokens. Cached tokens with no price of their own count in full, as an upper bound."""
+
+    input: Dollars
+    output: Dollars
+    cache_read: Dollars | None = None
+    long_prompt: int | None = None
+    long_factor: Dollars = 1
+
+    def of(self, reply: Reply) -> float | None:
+        if not (self.input or self.output):
+            return 0.0
+        if reply.tokens_in is None or reply.tokens_out is None:
+            return 0.0 if reply.to_retry else None
+        read, written = reply.tokens_cache_read, reply.tokens_cache_write
+        usd = (reply.tokens_in - read - written + CACHE_WRITE_FACTOR * written) * self.input
+        usd += read * (self.input if self.cache_read is None else self.cache_read) + reply.tokens_out * self.output
+        if self.long_prompt and reply.tokens_in > self.long_prompt:
+            usd *= self.long_factor
+        return round(usd * (BATCH_FACTOR if reply.batch else 1) / 1e6, 10)
+
+
+class Prices:
+    def __init__(self) -> None:
+        self.table: dict[str, Price] = {}
+        faults = Faults()
+        for path in filter(Path.exists, (Path(__file__).with_name("prices.yaml"), layout.PRICES)):
+            entries = read_document(path)
+            if not isinstance(entries, dict):
+                raise GradelineError(f"{path}:1: needs a mapping from each model to its input and output price")
+            for name, entry in entries.items():
+                with faults.at(f"{path}:{line_of(entry)}: {name}"):
+                    self.table[name] = convert(entry, Price)
+        faults.raise_any()
+
+    def cost(self, model: Model, reply: Reply) -> float | None:
+        if price := self.table.get(model.name):
+            return price.of(reply)
+        return 0.0 if model.free else None
+
+    def estimate(self, calls: Sequence[Call], recorded: Sequence[Reply], *, batch: bool = False) -> float | None:
+        """For calls to one model, from its recorded usage, or from a guess where there is none."""
+        size = fmean(call.size for call in calls)
+        usage = [reply for reply in recorded if reply.tokens_in is not None and reply.request_bytes]
+        tokens_in, tokens_out = size / GUESSED_BYTES_A_TOKEN, float(GUESSED_TOKENS_OUT)
+        if usage:
+            tokens_in = size * sum(r.tokens_in or 0 for r in usage) / sum(r.request_bytes for r in usage)
+            tokens_out = fmean(reply.tokens_out or 0 for reply in usage)
+        typical = Reply(text="", tokens_in=round(tokens_in), tokens_out=round(tokens_out), batch=batch)
+        each = self.cost(calls[0].model, typical)
+        return None if each is None else each * len(calls)
+
+
+def total(costs: Iterable[float | None]) -> float | None:
+    known = list(costs)
+    return None if None in known else round(sum(cost or 0.0 for cost in known), 8) + 0.0

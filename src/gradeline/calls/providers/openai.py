@@ -1,0 +1,76 @@
+"""Any server with OpenAI's chat completions API."""
+
+import json
+import os
+from typing import Any
+from urllib.parse import urlsplit
+
+from gradeline.calls import web
+from gradeline.calls.model import CUT_OFF, Body, Chat, ChatModel
+from gradeline.records.errors import GradelineError
+from gradeline.records.rows import Action, Reply
+
+KEY = "OPENAI_API_KEY"
+OFFICIAL = "https://api.openai.com/v1"
+_FINISHED = ("stop", "tool_calls", None)
+
+
+class Provider(ChatModel):
+    concurrency = (4, 256)
+    advice = "Start the server, or set OPENAI_BASE_URL."
+
+    def __init__(self, name: str, options: dict[str, Any]) -> None:
+        super().__init__(name, options)
+        self.url = (os.environ.get("OPENAI_BASE_URL") or OFFICIAL).rstrip("/")
+        self.endpoint = web.without_secrets(self.url)
+        self.hosted = urlsplit(self.url).hostname not in ("localhost", "127.0.0.1", "::1")
+
+    def body(self, chat: Chat) -> Body:
+        body: Body = {"model": self.model_id, "messages": chat.turns(), **self.options, **chat.function_tools()}
+        # OpenAI's reasoning models refuse the old name, and Ollama ignores the new one.
+        if self.url == OFFICIAL and "max_tokens" in body:
+            body["max_completion_tokens"] = body.pop("max_tokens")
+        if "effort" in body:
+            body["reasoning_effort"] = body.pop("effort")
+        if chat.schema:
+            schema = {"name": "verdict", "strict": True, "schema": chat.schema}
+            body.setdefault("response_format", {"type": "json_schema", "json_schema": schema})
+        return body
+
+    def connect(self) -> None:
+        key = web.key_from(KEY)
+        if self.url == OFFICIAL and not key:
+            raise GradelineError(f"{self.name} needs a key. Set {KEY}, or OPENAI_BASE_URL for another server.")
+        self.poster = web.Poster(f"{self.url}/chat/completions", {"Authorization": f"Bearer {key}"} if key else {})
+
+    def send(self, body: Body) -> Reply:
+        return self.poster.ask(body, self._read, self.name, KEY)
+
+    def _read(self, answer: Any) -> Reply:
+        choice, usage = answer["choices"][0], answer.get("usage") or {}
+        message, stop = choice["message"], choice.get("finish_reason")
+        error = None
+        if stop == "length":
+            limit = self.options.get("max_tokens", self.options.get("max_completion_tokens"))
+            error = CUT_OFF.format(limit=f" of {limit}" if limit else "")
+        elif message.get("refusal"):
+            error = f"the model refused: {message['refusal']}"
+        elif stop not in _FINISHED:
+            error = f"the reply stopped with '{stop}'"
+        return Reply(
+            text="".join([message.get("content") or ""]),
+            thinking=message.get("reasoning_content") or message.get("reasoning") or "",
+            actions=[_action(call["function"]) for call in message.get("tool_calls") or []],
+            error=error,
+            turns=1,
+            tokens_in=usage.get("prompt_tokens"),
+            tokens_out=usage.get("completion_tokens"),
+            tokens_cache_read=(usage.get("prompt_tokens_details") or {}).get("cached_tokens") or 0,
+        )
+
+
+def _action(function: Any) -> Action:
+    try:
+        return Action(function["name"], json.loads(function["arguments"]))
+    except (ValueError, TypeError):
+        return Action(function["name"], function["arguments"])  # the model's own broken JSON, which checks then see

@@ -1,0 +1,35 @@
+"""Settings from the environment. None of them can change a stored result."""
+
+import os
+
+from gradeline.records.errors import GradelineError
+
+
+def _number(name: str, default: float, least: float) -> float:
+    text = os.environ.get(name, "").strip()
+    try:
+        if not text or float(text) >= least:
+            return float(text) if text else default
+    except ValueError:
+        pass
+    raise GradelineError(f"{name} is '{text}'. Set it to a number of at least {least:g}.")
+
+
+def max_usd() -> float:
+    return _number("GRADELINE_MAX_USD", 10, 0)
+
+
+def timeout() -> float:
+    return min(_number("GRADELINE_TIMEOUT", 600, 0.01), 86_400)
+
+
+def concurrency() -> int | None:
+    return int(min(_number("GRADELINE_CONCURRENCY", 0, 1), 1000)) or None
+
+
+def batch() -> bool:
+    return os.environ.get("GRADELINE_BATCH", "").lower() in ("1", "true", "yes")
+
+
+def dask_scheduler() -> str | None:
+    return os.environ.get("GRADELINE_DASK")

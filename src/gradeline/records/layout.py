@@ -1,0 +1,31 @@
+"""Where things stand in an eval repository, relative to the folder that holds `dvc.yaml`."""
+
+from pathlib import Path
+
+PIPELINE = Path("dvc.yaml")
+PARAMS = Path("params.yaml")
+PRICES = Path("prices.yaml")
+
+RUN = Path("data/run")
+CASES = RUN / "cases.jsonl"
+LABELS = RUN / "labels.jsonl"
+OUTPUTS = RUN / "outputs.jsonl"
+GRADES = RUN / "grades.jsonl"
+CALIBRATION = RUN / "calibration.jsonl"
+DISAGREEMENTS = RUN / "disagreements.csv"
+PROBES = RUN / "probes.jsonl"
+RECHECKS = RUN / "rechecks.jsonl"
+FINGERPRINTS = RUN / "fingerprints"
+STAMPS = RUN / "stamps"
+
+METRICS = Path("metrics")
+DETAIL = METRICS / "detail"
+SUMMARY = METRICS / "summary.md"
+TAGS_PLOT = METRICS / "plots/tags.csv"
+CONFUSION_PLOT = METRICS / "plots/confusion.csv"
+BASELINE = METRICS / "baseline/baseline.json"
+BASELINE_ROWS = METRICS / "baseline/rows"
+
+
+def in_baseline(rows: Path) -> Path:
+    return BASELINE_ROWS / rows.name

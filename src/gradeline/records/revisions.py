@@ -1,0 +1,41 @@
+"""Results as they stand in a branch, tag, commit or DVC experiment."""
+
+from pathlib import Path
+from typing import IO, cast
+
+from gradeline.records.errors import GradelineError
+from gradeline.records.files import Files
+
+
+class Revision(Files):
+    def __init__(self, name: str) -> None:
+        from dvc.api import DVCFileSystem
+        from dvc.exceptions import DvcException
+        from dvc.repo import Repo
+
+        self.name = name
+        try:
+            root = Repo.find_root()
+            self.folder = Path.cwd().relative_to(root)
+            self.tree = DVCFileSystem(root, rev=name)
+            self.tree.repo  # noqa: B018 (opens the revision)
+        except DvcException as error:
+            raise GradelineError(
+                f"Cannot read '{name}': {error}. Name a branch, tag, commit or experiment; "
+                "in a shallow clone, fetch it first."
+            ) from None
+
+    def _in_tree(self, path: Path) -> str:
+        return f"/{(self.folder / path).as_posix()}"
+
+    def exists(self, path: Path) -> bool:
+        return bool(self.tree.exists(self._in_tree(path)))
+
+    def open(self, path: Path) -> IO[bytes]:
+        from dvc.exceptions import DvcException
+
+        try:
+            return cast(IO[bytes], self.tree.open(self._in_tree(path), "rb"))
+        except (OSError, DvcException):
+            hint = f"If DVC keeps it, run `dvc fetch --all-commits`; otherwise '{self.name}' holds no finished run."
+            raise GradelineError(f"Cannot read {path} in '{self.name}'. {hint}") from None
