@@ -1,0 +1,1 @@
+"""Reading and validating what people write: cases, rubrics, labels and prompts."""

@@ -1,0 +1,75 @@
+"""A suite as people wrote it, read and validated whole."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import NamedTuple, TypeVar
+
+from gradeline.calls.caller import Caller
+from gradeline.calls.prices import Prices
+from gradeline.cases.labels import load_labels
+from gradeline.cases.loading import load_cases
+from gradeline.judging.judge import Judge
+from gradeline.records import layout
+from gradeline.records.errors import CAUSES, Faults, unknown
+from gradeline.records.params import read_params
+from gradeline.records.rows import Case, Label
+from gradeline.suite import Suite
+from gradeline.targets.target import Target
+from gradeline.trust.probes import chosen_probes
+
+T = TypeVar("T")
+
+
+class Inputs(NamedTuple):
+    suite: Suite
+    labels: list[Label]
+
+
+def _attempt(faults: Faults, place: str, make: Callable[[], T]) -> T | None:
+    with faults.at(place):
+        return make()
+    return None
+
+
+def _validate(case: Case, suite: Suite, target: Target | None, judge: Judge | None) -> None:
+    if target:
+        target.validate(case)
+    if not (case.rubric or suite.rubrics.file_of(case)):
+        if not case.checks:
+            hint = "; `expected` is only shown to a judge" if case.expected else ""
+            raise ValueError(f"tests nothing: give it a check or a rubric{hint}")
+    elif judge:
+        if not judge.members:
+            raise ValueError("has a rubric, but judge.model names no judge")
+        judge.prompt.for_case(case)
+
+
+def read_inputs(caller: Caller) -> Inputs:
+    """Raises one error that lists every fault."""
+    params, faults = read_params(), Faults()
+    placed = load_cases(Path(params.data.cases), faults)
+    suite = Suite(params, {case.id: case for _, case in placed}, caller)
+    target, judge = _attempt(faults, "", lambda: suite.target), _attempt(faults, "", lambda: suite.judge)
+    _attempt(faults, f"{layout.PARAMS}: probe", lambda: chosen_probes(params.probe))
+    _attempt(faults, "", Prices)
+    unsound = set()
+    files = dict.fromkeys([suite.rubrics.default, *(suite.rubrics.file_of(case) for case in suite.cases.values())])
+    for file in filter(None, files):
+        try:
+            suite.rubrics.load(file)
+        except CAUSES as cause:
+            faults.add("", cause)
+            unsound.add(file)
+    for entry in placed:
+        try:
+            _validate(entry.case, suite, target, judge)
+        except CAUSES as cause:
+            faults.add(str(entry), cause)
+    if not faults.found:
+        tags = {tag for case in suite.cases.values() for tag in case.tags}
+        for tag in sorted(set(params.gate.must_pass) - tags):
+            faults.add(f"{layout.PARAMS}: gate.must_pass", unknown("tag", tag, tags))
+    sound = {name: case for name, case in suite.cases.items() if suite.rubrics.file_of(case) not in unsound}
+    labels = _attempt(faults, "", lambda: load_labels(Path(params.data.labels), sound, suite.rubrics, faults))
+    faults.raise_any()
+    return Inputs(suite, labels or [])

@@ -1,0 +1,1 @@
+"""Asking a judge, and reading what it says."""
