@@ -1,0 +1,1 @@
+"""Weighing a run against the baseline."""
