@@ -1,0 +1,141 @@
+"""The `gradeline` command. Each subcommand loads its own code, so that `--help` is quick."""
+
+import gc
+from pathlib import Path
+from typing import Any
+
+import click
+
+from gradeline.reports.terminal import plain_errors
+
+FILE = click.Path(dir_okay=False, path_type=Path)
+
+
+class _Commands(click.Group):
+    def invoke(self, ctx: click.Context) -> Any:
+        gc.set_threshold(100_000, 50, 100)  # many lasting rows and few cycles, as in the stages
+        with plain_errors():
+            return super().invoke(ctx)
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(self.commands)
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "show_default": True})
+@click.version_option(package_name="gradeline")
+def main() -> None:
+    """Evaluate a language-model product. Edit, run `dvc repro`, and use these commands around it."""
+
+
+@main.command()
+@click.argument("folder", metavar="DIR", type=click.Path(file_okay=False, path_type=Path))
+@click.option("--example", type=click.Choice(["support", "essays", "agent", "blank"]), default="support")
+@click.option("--store", type=click.Choice(["git", "dvc"]), default="git", help="Where cases and results are kept.")
+def init(folder: Path, example: str, store: str) -> None:
+    """Make an eval repository, ready for `dvc repro`."""
+    from gradeline.cli.scaffold import scaffold
+
+    scaffold(folder, example, private=store == "dvc")
+
+
+@main.command()
+def plan() -> None:
+    """Count the calls that the next run needs, and their cost."""
+    from gradeline.cli.planning import show_plan
+
+    show_plan()
+
+
+@main.command("try")
+@click.argument("ids", metavar="[ID]...", nargs=-1)
+@click.option("--tag", "tags", multiple=True, help="Run the cases with this tag.")
+def try_(ids: tuple[str, ...], tags: tuple[str, ...]) -> None:
+    """Run a few cases and print everything, leaving the run as it is."""
+    from gradeline.cli.trying import try_cases
+
+    try_cases(ids, tags)
+
+
+@main.command()
+@click.option("--yes", "-y", is_flag=True, help="Do not ask first.")
+def accept(yes: bool) -> None:
+    """Make the current run the baseline."""
+    from gradeline.cli.accepting import accept_run
+
+    accept_run(ask=not yes)
+
+
+@main.command()
+@click.option("--junit", type=FILE, help="Also write JUnit XML here.")
+def verify(junit: Path | None) -> None:
+    """Fail unless the results are current and the verdict is PASS. Needs no key."""
+    from gradeline.cli.reviewing import verify_run
+
+    verify_run(junit)
+
+
+@main.command()
+@click.argument("before", metavar="[REV", default="HEAD")
+@click.argument("after", metavar="[REV]]", default="workspace")
+@click.option("--format", "form", type=click.Choice(["text", "md", "json"]), default="text")
+@click.option("--limit", type=click.IntRange(0), default=20, help="Cases to show of each kind; JSON has all.")
+def diff(before: str, after: str, form: str, limit: int) -> None:
+    """Compare two runs, case by case.
+
+    A REV is a branch, tag, commit, experiment, `baseline` or `workspace`. The defaults are HEAD and the workspace.
+    """
+    from gradeline.cli.reviewing import show_diff
+
+    show_diff(before, after, form, limit)
+
+
+@main.command()
+@click.option("--out", type=FILE, help="Default: gradeline-reports/report.html.")
+@click.option("--against", metavar="REV", default="baseline", help="The run to compare with.")
+def report(out: Path | None, against: str) -> None:
+    """Write the run as one HTML page that works offline."""
+    from gradeline.cli.reviewing import write_report
+
+    write_report(out, against)
+
+
+@main.command()
+@click.option("--out", type=FILE, help="A .csv or .xlsx file. Default: gradeline-reports/grades.csv.")
+def export(out: Path | None) -> None:
+    """Write the grades as a spreadsheet."""
+    from gradeline.cli.reviewing import write_export
+
+    write_export(out)
+
+
+@main.command()
+@click.option("--rater", help="Your name in the labels. Default: git's user.name.")
+@click.option(
+    "--pick",
+    type=click.Choice(["random", "fails", "splits", "others"]),
+    default="random",
+    help="A random draw, the judge's fails, a panel's splits, or other raters' texts.",
+)
+@click.option("--count", type=click.IntRange(1), default=50, help="How many texts.")
+@click.option("--port", type=click.IntRange(0, 65535), default=0, help="0 takes a free one.")
+@click.option("--open/--no-open", "browse", default=True, help="Open the browser, when run from a terminal.")
+def label(rater: str | None, pick: str, count: int, port: int, browse: bool) -> None:
+    """Label outputs in a local page, blind to the judge."""
+    from gradeline.cli.labelling import serve_labelling
+
+    serve_labelling(rater, pick, count, port, browse=browse)
+
+
+@main.command()
+@click.option("--prune", metavar="DAYS", type=click.IntRange(0, 36_500), help="Delete replies at least this old.")
+@click.option("--model", help="Prune this model's replies alone.")
+@click.option("--dry-run", is_flag=True, help="Only count what would be pruned.")
+def store(prune: int | None, model: str | None, dry_run: bool) -> None:
+    """Show or prune the call store. Replies that the run or baseline holds are kept."""
+    from gradeline.cli.storage import prune_store, show_store
+
+    if prune is not None:
+        prune_store(prune, model, dry=dry_run)
+    elif model or dry_run:
+        raise click.UsageError("--model and --dry-run go with --prune.")
+    show_store()

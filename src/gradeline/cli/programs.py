@@ -1,0 +1,18 @@
+"""Running DVC from a command."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+from gradeline.records.errors import GradelineError
+
+
+def dvc(*arguments: str, folder: Path = Path()) -> None:
+    # Stages call `python`, which must be this one even where its environment is not activated.
+    path = os.pathsep.join([str(Path(sys.executable).parent), os.environ.get("PATH", "")])
+    environment = os.environ | {"PATH": path, "DVC_NO_ANALYTICS": "1"}
+    command = [sys.executable, "-m", "dvc", *arguments]
+    done = subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True, check=False)
+    if done.returncode:
+        raise GradelineError(f"`dvc {' '.join(arguments)}` failed:\n{done.stdout}{done.stderr}".strip())

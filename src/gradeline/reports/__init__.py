@@ -1,0 +1,1 @@
+"""What people read. Users' text stays text in all of it."""

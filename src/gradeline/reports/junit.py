@@ -1,0 +1,29 @@
+"""JUnit XML: a test for each case, and one for the tripwire."""
+
+import re
+from xml.etree.ElementTree import Element, SubElement, tostring
+
+from gradeline.records.runs import Run
+from gradeline.reports.markdown import cut
+from gradeline.reports.summary import why
+from gradeline.reports.terminal import printable
+
+
+def _xml_text(text: str) -> str:
+    return re.sub("[\ufffe\uffff]", "?", printable(cut(text, 2000)))
+
+
+def junit(run: Run, *, private: bool) -> str:
+    suite = Element("testsuite", name="gradeline", tests=str(len(run.cases) + 1))
+    wire = SubElement(suite, "testcase", classname="gradeline", name="tripwire")
+    if run.gate["verdict"] != "PASS":
+        SubElement(wire, "failure", message=_xml_text(" ".join(why(run))))
+    for name in run.cases:
+        output, grade = run.telling_sample(name)
+        test = SubElement(suite, "testcase", classname="cases", name=_xml_text(name), time=str((output.ms or 0) / 1000))
+        if grade.status != "pass":
+            message = grade.status if private else _xml_text("; ".join(grade.reasons()))
+            SubElement(test, "failure" if grade.status == "fail" else "error", message=message)
+    for kind in ("failure", "error"):
+        suite.set(f"{kind}s", str(len(suite.findall(f"*/{kind}"))))
+    return tostring(suite, encoding="unicode", xml_declaration=True) + "\n"

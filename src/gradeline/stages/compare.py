@@ -1,0 +1,22 @@
+"""Weigh the run against the baseline. It never fails on the verdict, so that an experiment records it."""
+
+from gradeline.gate.baseline import whole_baseline
+from gradeline.gate.verdict import weigh
+from gradeline.records import layout
+from gradeline.records.files import write_rows, write_text
+from gradeline.records.pipeline import Pipeline
+from gradeline.records.runs import Run, write_metrics
+from gradeline.reports.summary import summary
+from gradeline.stages.shared import open_suite, report_calls
+
+
+def run() -> int:
+    results, baseline = Run(), whole_baseline()
+    suite = open_suite(results)
+    suite.caller.store.refill([layout.RECHECKS])  # before it is overwritten, even by a comparison that makes no call
+    detail, rechecks = weigh(suite, results, baseline)
+    write_rows(layout.RECHECKS, rechecks)
+    write_metrics("gate", detail)
+    write_text(layout.SUMMARY, summary(results, baseline, private=Pipeline().private))
+    report_calls(suite, detail["verdict"])
+    return 0

@@ -1,0 +1,22 @@
+"""What the stages that make calls have in common."""
+
+from gradeline.calls.caller import Caller
+from gradeline.records.params import read_params
+from gradeline.records.runs import Run
+from gradeline.reports.terminal import say
+from gradeline.suite import Suite
+
+
+def open_suite(run: Run, *, with_cases: bool = True) -> Suite:
+    return Suite(read_params(), run.cases if with_cases else {}, Caller(in_stage=True))
+
+
+def report_calls(suite: Suite, done: str) -> int:
+    """Says what the stage did. Returns the number of errors that the next run should try again."""
+    caller = suite.caller
+    calls = (
+        f" Calls: {caller.made:,} new, {caller.replayed:,} from the store." if caller.made or caller.replayed else ""
+    )
+    retry = f" {caller.to_retry:,} failed, and the next run tries them again." if caller.to_retry else ""
+    say(f"{done}.{calls}{retry}")
+    return caller.to_retry
