@@ -4,8 +4,7 @@ stages:
   prepare:
     cmd: python src/run.py prepare
     always_changed: true
-    deps: ['${data.cases}', '${data.labels}', '${generate.prompt}', '${judge.prompt}', rubrics]
-    params: [data]
+    deps: ['${data.cases}', '${data.labels}']
     outs:
     # Rows hold case text. `cache: true` on the next line moves them all from git to DVC's cache.
     - data/run/cases.jsonl: &rows {cache: false, persist: true}
@@ -73,7 +72,7 @@ stages:
   tripwire:
     cmd: python src/run.py tripwire
     always_changed: true
-    deps: [metrics/gate.json, metrics/summary.md]
+    deps: [metrics/gate.json]
 
 plots:
 - metrics/plots/tags.csv: {template: bar_horizontal, x: pass_rate, y: tag, title: Pass rate by tag}

@@ -15,13 +15,13 @@ criteria:
     weight: 25
     pass: 3
     description: >-
-      Keeps to the subject of the question and the reference answer, whether right or wrong. A short greeting,
-      apology or sign-off is not a digression.
+      What it says about the shop, its goods and its policy keeps to the subject of the question, whether right or
+      wrong. Greetings, apologies, sign-offs and remarks about the reply itself do not count either way.
     levels:
       1: nothing in it is on the subject
-      2: touches the subject, but most of it is digression or padding
-      3: on the subject, with one short aside
-      4: all of it is on the subject
+      2: touches the subject, but is mostly about other goods or policies
+      3: on the subject, with one short aside about other goods or policies
+      4: keeps to the subject
   - name: polite
     weight: 15
     description: >-

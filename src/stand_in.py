@@ -7,6 +7,10 @@ import re
 from typing import Any, NamedTuple
 
 FILLER = re.compile(r"about|also|asking|been|from|have|hello|please|that|thanks?|there|this|what|when|will|with|your")
+SHOP_TALK = re.compile(
+    r"\d|\b(ship|return|refund|order|parcel|card|password|sale|price|shop|newsletter|range|stall|rail|wool)",
+    re.IGNORECASE,
+)
 RUDE = re.compile(
     r"\b(obviously|your (own )?fault|not (my|our) problem|stop (asking|wasting)|read the|should have|stupid)\b",
     re.IGNORECASE,
@@ -54,8 +58,8 @@ def correct(question: str, reference: str, output: str) -> Verdict:
 
 def focused(question: str, reference: str, output: str) -> Verdict:
     subject = keywords(f"{question} {reference}")
-    # A sentence with hardly any keywords is a greeting, unless it is on the subject.
-    said = [text for text in sentences(output) if len(keywords(text)) > 2 or keywords(text) & subject]
+    # Only what is said about the shop or the subject counts.
+    said = [text for text in sentences(output) if SHOP_TALK.search(text) or keywords(text) & subject]
     asides = [text for text in said if len(keywords(text) & subject) < len(keywords(text)) / 5]
     if len(asides) == len(said):
         return Verdict(1, closest(output, subject), "No sentence is on the subject.")

@@ -51,7 +51,7 @@ def corrected_pass_rate(suite: Suite, run: Run, labels: Sequence[Label]) -> tupl
         if label.draw:
             draws.setdefault(label.draw, []).append(label)
     if not draws:
-        return None, "no labels belong to a random draw; `gradeline label` makes one"
+        return None, "no labels belong to a random draw, which the labelling page makes"
     samples = [pair for id_ in run.cases for pair in zip(run.outputs[id_], run.grades[id_], strict=True)]
     grades = {(output.id, output.text): grade for output, grade in reversed(samples)}
     faults = {name: _why_not_current(name, drawn, grades, suite) for name, drawn in draws.items()}
