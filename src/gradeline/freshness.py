@@ -5,6 +5,7 @@ a run. So each stage leaves a stamp of what it read, taken before it read it, an
 holds what `dvc.yaml` cannot list: local code, files that cases name, endpoints and the package itself.
 """
 
+import time
 from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
@@ -119,10 +120,10 @@ class Freshness:
             self._stamp_of(stage)
 
     def void_stale_stamps(self) -> None:
-        """A stamp is an out of its stage, so with it gone DVC runs the stage, whatever `dvc.lock` claims."""
+        """A stamp is an out of its stage, so once it has new content DVC runs the stage, whatever `dvc.lock` claims."""
         for stage in STAGES[1:]:
             if (stamp := self._stamp_of(stage)) is None or stamp.to_retry or self._what_changed(stage):
-                stamp_path(stage).unlink(missing_ok=True)
+                write_json(stamp_path(stage), {"void": time.time_ns()})
 
 
 def current_run(name: str = "workspace") -> Run | None:

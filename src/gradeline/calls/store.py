@@ -4,6 +4,7 @@ import os
 import sqlite3
 import sys
 import time
+import weakref
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -52,7 +53,8 @@ class Store:
 
     def _connect(self) -> sqlite3.Connection:
         self.path.parent.mkdir(parents=True, exist_ok=True)
-        connection = self._connection = sqlite3.connect(self.path, timeout=BUSY_SECONDS)
+        connection = self._connection = sqlite3.connect(self.path, timeout=BUSY_SECONDS, check_same_thread=False)
+        weakref.finalize(self, connection.close)  # at exit too, which folds the write-ahead log into the file
         (version,) = connection.execute("PRAGMA user_version").fetchone()
         require_format(version, f"The call store {self.path}")
         if not version:

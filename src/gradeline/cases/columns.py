@@ -41,6 +41,10 @@ def _case(header: list[str], names: list[str], cells: list[str]) -> dict[str, An
                 case["vars"][written.lower().removeprefix("vars.")] = text
         elif text or name == "output":
             _put(case, name, cell if name in _VERBATIM else text)
+    if "input" in names and not (case.get("input") or case.get("output")):
+        raise ValueError(
+            f"the row '{next(filter(str.strip, cells))[:40]}' has no input; remove a row of totals or notes"
+        )
     return case
 
 

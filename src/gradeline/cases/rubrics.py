@@ -66,11 +66,14 @@ def parse_rubric(document: Any, source: str) -> Rubric:
     if not (isinstance(listed, list) and 0 < len(listed) <= MAX_CRITERIA):
         faults.add(place, f"needs a list of 1 to {MAX_CRITERIA} 'criteria'")
         listed = []
+    weighted = any(isinstance(data, dict) and "weight" in data for data in listed)
     criteria: dict[str, Criterion] = {}
     for number, data in enumerate(listed, 1):
         name = as_json_text(data.get("name", number)) if isinstance(data, dict) else number
         with faults.at(f"{source}:{line_of(data)}: criterion '{name}'"):
             criterion = _criterion(data)
+            if weighted and "weight" not in data:
+                raise ValueError("has no weight, though others have one")
             if criteria.setdefault(criterion.name.lower(), criterion) is not criterion:
                 raise ValueError("duplicate name")
     faults.raise_any()

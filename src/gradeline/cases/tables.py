@@ -39,7 +39,12 @@ def _find_header(lines: list[Line], known: Known) -> tuple[int, int] | None:
         if widths[candidates[1]] < widths[candidates[0]]:
             break
         candidates.pop(0)
-    return (candidates[0], counts[candidates[0]]) if candidates else None
+    # One known word under a row just as wide is more likely data than a header.
+    if not candidates or (
+        counts[first := candidates[0]] == 1 and max(widths[:first], default=0) >= max(widths[first], 2)
+    ):
+        return None
+    return first, counts[first]
 
 
 def _csv_lines(path: Path, text: str, delimiter: str, *, padded: bool = False, strict: bool = True) -> Iterator[Line]:

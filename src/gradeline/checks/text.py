@@ -18,7 +18,11 @@ class TextCheck(Check, kw_only=True):
     ignore_case: bool = True
 
     def fold(self, text: str) -> str:
-        return unicodedata.normalize("NFC", text).casefold() if self.ignore_case else text
+        return (
+            unicodedata.normalize("NFC", text).casefold().replace("\N{NO-BREAK SPACE}", " ")
+            if self.ignore_case
+            else text
+        )
 
 
 def require_text(*values: str) -> None:

@@ -1,7 +1,8 @@
 """Results as they stand in a branch, tag, commit or DVC experiment."""
 
+from contextlib import ExitStack, suppress
 from pathlib import Path
-from typing import IO, cast
+from typing import IO, Any, cast
 
 from gradeline.records.errors import GradelineError
 from gradeline.records.files import Files
@@ -10,15 +11,19 @@ from gradeline.records.files import Files
 class Revision(Files):
     def __init__(self, name: str) -> None:
         from dvc.api import DVCFileSystem
-        from dvc.exceptions import DvcException
+        from dvc.exceptions import DvcException, NotDvcRepoError
         from dvc.repo import Repo
 
         self.name = name
+        self.tree: Any = None
+        self._switched = ExitStack()
         try:
-            root = Repo.find_root()
-            self.folder = Path.cwd().relative_to(root)
-            self.tree = DVCFileSystem(root, rev=name)
-            self.tree.repo  # noqa: B018 (opens the revision)
+            repo = Repo()
+            self.folder = Path.cwd().relative_to(repo.root_dir)
+            # Opening a revision directly fails where the DVC project is a sub-folder of the git repository.
+            with suppress(NotDvcRepoError):  # a revision from before the suite was made
+                self._switched.enter_context(repo.switch(name))
+                self.tree = DVCFileSystem(repo=repo)
         except DvcException as error:
             raise GradelineError(
                 f"Cannot read '{name}': {error}. Name a branch, tag, commit or experiment; "
@@ -29,7 +34,7 @@ class Revision(Files):
         return f"/{(self.folder / path).as_posix()}"
 
     def exists(self, path: Path) -> bool:
-        return bool(self.tree.exists(self._in_tree(path)))
+        return self.tree is not None and bool(self.tree.exists(self._in_tree(path)))
 
     def open(self, path: Path) -> IO[bytes]:
         from dvc.exceptions import DvcException

@@ -20,11 +20,12 @@ class Typed:
 
     source: str
     value: float | bool
+    may_be_text: bool = False  # YAML cannot tell the version 1.10 from the number, as JSON can
 
 
-def number(source: str, kind: type[int] | type[float]) -> float | Typed:
+def number(source: str, kind: type[int] | type[float], may_be_text: bool = False) -> float | Typed:
     value = kind(source)
-    return value if repr(value) == source else Typed(source, value)
+    return value if repr(value) == source else Typed(source, value, may_be_text)
 
 
 def as_text(value: object) -> str:
@@ -62,7 +63,7 @@ def plain(value: Any, keep_spelling: bool = False, depth: int = 0) -> Any:
     if depth > MAX_DEPTH:
         raise ValueError(TOO_DEEP)
     if isinstance(value, Typed):
-        return value.source if keep_spelling else value.value
+        return value.source if keep_spelling and value.may_be_text else value.value
     if isinstance(value, dict):
         return {key: plain(item, keep_spelling, depth + 1) for key, item in value.items()}
     if isinstance(value, list):
@@ -92,12 +93,20 @@ def convert(data: object, kind: type[S], noun: str = "key") -> S:
         return msgspec.convert(fitted, kind, strict=False, str_keys=True)
     except msgspec.ValidationError as error:
         cause, _, where = str(error).partition(" - at `$.")
-        key = where.rstrip("`")
+        key, cause = where.rstrip("`"), _in_plain_words(cause)
         shown = f" '{as_json_text(fitted[key])[:60]}'" if key in fitted else ""
         raise ValueError(f"{key}{shown}: {cause}" if key else cause) from None
 
 
 _TEXTS = list[str]
+_WORDS = {"int": "a whole number", "float": "a number", "str": "text", "bool": "true or false", "array": "a list"}
+
+
+def _in_plain_words(cause: str) -> str:
+    wanted = re.match(r"Expected `(\w+)[^`]*`([^,]*)", cause)
+    if wanted:
+        return f"needs {_WORDS.get(wanted[1], 'a mapping')}{wanted[2]}"
+    return cause.replace("Object missing required field", "needs").replace("Invalid enum value", "cannot be")
 
 
 def _fit(value: object, wanted: Any) -> object:

@@ -92,8 +92,8 @@ class _Builder:
         if text in _WORDS:
             return _WORDS[text]
         if _INTEGER.fullmatch(text):
-            return number(text, int)
-        return number(text, float) if _FLOAT.fullmatch(text) else text
+            return number(text, int, may_be_text=True)
+        return number(text, float, may_be_text=True) if _FLOAT.fullmatch(text) else text
 
     def mapping(self, depth: int) -> Mapping:
         mapping = Mapping()

@@ -1,5 +1,6 @@
 """Printing."""
 
+import io
 import re
 import sys
 from collections.abc import Iterator
@@ -21,6 +22,8 @@ def say(text: str = "") -> None:
 
 @contextmanager
 def plain_errors() -> Iterator[None]:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         yield
     except GradelineError as error:

@@ -1,6 +1,7 @@
 const KEYS = "1234567890abcdefghijklmopqrstvwxyz"; // n and u are taken
 let state = JSON.parse($("state").textContent);
 let queue = Promise.resolve();
+let usedNote = ""; // keys pressed before its label was saved must not send it again
 
 const asked = () => state.criteria.find((criterion) => criterion.name === state.asked);
 const keyOf = (levels, index) => (levels.at(-1)[0] <= 9 ? String(levels[index][0]) : KEYS[index]);
@@ -15,7 +16,10 @@ function send(path, makeBody) {
       const response = await fetch(path, init);
       const textBefore = state.done;
       state = await response.json();
-      if (response.ok) $("note").value = "";
+      if (response.ok && body.note) {
+        usedNote = body.note;
+        $("note").value = "";
+      }
       if (state.done !== textBefore) scrollTo(0, 0);
     } catch {
       state.problem = "Not saved: `gradeline label` has stopped. Start it again, and it goes on from here.";
@@ -25,10 +29,11 @@ function send(path, makeBody) {
 }
 
 function give(key, level) {
+  const note = $("note").value;
   send("label", () => {
     if (!state.text) return null;
     const chosen = level ?? asked().levels.find((_, index) => keyOf(asked().levels, index) === key)?.[0];
-    return chosen === undefined ? null : { done: state.done, criterion: state.asked, level: chosen, note: $("note").value };
+    return chosen === undefined ? null : { done: state.done, criterion: state.asked, level: chosen, note: note === usedNote ? "" : note };
   });
 }
 
@@ -60,6 +65,7 @@ function show() {
   $("criteria").replaceChildren(...state.criteria.map(criterionCard));
 }
 
+$("note").oninput = () => (usedNote = "");
 $("undo").onclick = () => send("undo", () => ({}));
 addEventListener("keydown", (event) => {
   if (event.target === $("note") && ["Enter", "Escape"].includes(event.key)) return $("note").blur();

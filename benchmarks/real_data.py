@@ -1,0 +1,128 @@
+"""gradeline's figures on three public data sets: `python -m benchmarks.real_data DATA`.
+
+DATA holds the folders gsm8k, nq301 and hanna; docs/performance.md says where their files come from.
+"""
+
+import argparse
+import csv
+import json
+import random
+import re
+import tempfile
+from pathlib import Path
+from statistics import fmean
+
+import numpy
+
+from benchmarks.suites import blank_suite, command, detail, write_cases
+from gradeline.stats.agreement import agreement
+from gradeline.stats.corrected import corrected_rate
+from gradeline.stats.ratings import Ratings, ordinal_alpha
+
+HANNA_CRITERIA = {"RE": "Relevance", "CH": "Coherence", "EM": "Empathy", "SU": "Surprise", "EG": "Engagement"}
+HANNA_CRITERIA["CX"] = "Complexity"
+RECORDED_JUDGE = """
+def judge(case, output, rubric):
+    return {"scores": {"rubric": {"evidence": output, "level": case["vars"]["verdict"]}}}
+"""
+
+
+def gsm8k(data: Path, work: Path) -> None:
+    problems = [json.loads(line) for line in (data / "example_model_solutions.jsonl").open()]
+    folder = blank_suite(work / "gsm8k", generate={"model": "stored"})
+
+    def final_answer(problem: dict) -> dict:
+        digits = problem["ground_truth"].rpartition("A:")[2].strip().replace(",", "")
+        return {"type": "regex", "value": rf"A: *{',?'.join(map(re.escape, digits))}\s*$"}
+
+    for system in ("6b_verification", "175b_finetuning"):
+        cases = (
+            {"input": p["question"], "output": p[system]["solution"], "checks": [final_answer(p)]} for p in problems
+        )
+        write_cases(folder, cases)
+        command(folder, "dvc", "repro", check=False)
+        grade, gate = detail(folder, "grade"), detail(folder, "gate")
+        print(f"gsm8k {system}: {grade['passed']} of {grade['cases']}; {gate['verdict']}", end="")
+        print(f", {len(gate['broke'])} broke, {len(gate['fixed'])} fixed, p = {gate.get('p')}")
+        if gate["verdict"] == "NO_BASELINE":
+            command(folder, "gradeline", "accept")
+
+
+def _acceptable(path: Path) -> dict[tuple[str, str], bool]:
+    """A blank verdict counts as No."""
+    with path.open(newline="") as file:
+        rows = csv.DictReader(file, delimiter="\t")
+        return {(row["Question"], row["Model answer"]): row["Acceptable?"] == "Yes" for row in rows}
+
+
+def nq301(data: Path, work: Path) -> None:
+    people, judge = (_acceptable(data / f"NQ301_{who}.tsv") for who in ("human", "gpt-4"))
+    pairs = [pair for pair in people if pair in judge]
+    judging = {"model": "python:src/recorded.py:judge"}
+    folder = blank_suite(work / "nq301", generate={"model": "stored"}, judge=judging, probe={"texts": 0})
+    (folder / "src/recorded.py").write_text(RECORDED_JUDGE)
+    asked = {"rubric": "The answer is correct."}
+    cases = [
+        {"id": n, "input": q, "output": a, "vars": {"verdict": int(judge[q, a])}} for n, (q, a) in enumerate(pairs)
+    ]
+    write_cases(folder, (case | asked for case in cases))
+    labels = "".join(f"{n},rubric,{'yes' if people[pair] else 'no'}\n" for n, pair in enumerate(pairs))
+    (folder / "data/labels/nq301.csv").write_text(f"id,criterion,level\n{labels}")
+    command(folder, "dvc", "repro")
+    card = detail(folder, "agree")
+    figures = ", ".join(f"{name} {card[name]:.3f}" for name in ("agreement", "kappa", "tpr", "tnr"))
+    print(f"nq301, GPT-4 on {card['n']} answers: {figures}; {card['criteria']['rubric']['verdict']}")
+    corrected([(people[pair], judge[pair]) for pair in pairs])
+
+
+def corrected(verdicts: list[tuple[bool, bool]], draws: int = 1000) -> None:
+    truth, passes = fmean(person for person, _ in verdicts), sum(judged for _, judged in verdicts)
+    for labels in (20, 50, 100):
+        chance = random.Random(0)
+        picks = [chance.sample(verdicts, labels) for _ in range(draws)]
+        estimates = [corrected_rate(pick, passes, len(verdicts)) for pick in picks]
+        coverage = fmean(found.low <= truth <= found.high for found in estimates)
+        alone = fmean((fmean(person for person, _ in pick) - truth) ** 2 for pick in picks)
+        worth = alone / fmean((found.pass_rate - truth) ** 2 for found in estimates)
+        claimed = fmean(found.effective_labels for found in estimates) / labels
+        print(f"nq301, {labels} labels: coverage {coverage:.1%}; a label is worth {worth:.2f} ({claimed:.2f} by width)")
+
+
+def _tau(people: list[float], judge: list[float]) -> float | None:
+    return agreement([Ratings(range(len(people)), people, judge, 3, 4)], resamples=0)[0]["tau_b"].value
+
+
+def hanna(data: Path, _: Path) -> None:
+    csv.field_size_limit(10**8)
+    with (data / "hanna_metric_scores_llm.csv").open(newline="") as file:
+        rows = list(csv.DictReader(file))
+    systems = [row for row in rows if row["Model"] != "Human"]
+
+    def stories(column: str, among: list[dict]) -> list[float]:
+        return [score for row in among for score in json.loads(row[column])]
+
+    def means(column: str) -> list[float]:
+        # numpy's mean, as in the paper: its rounding decides which systems tie.
+        return [float(numpy.mean(stories(column, [row]))) for row in systems]
+
+    for judge in ("Beluga-13B", "Llama-13B", "Mistral-7B", "ChatGPT"):
+        columns = [(name, f"{judge} {short} 1") for short, name in HANNA_CRITERIA.items()]
+        by_story = " ".join(f"{_tau(stories(ours, systems), stories(its, systems)):.4f}" for ours, its in columns)
+        by_system = " ".join(f"{_tau(means(ours), means(its)):.2f}" for ours, its in columns)
+        print(f"hanna, tau-b of {judge}: by story {by_story}; by system {by_system}")
+    raters = ([stories(f"Human {n} {short}", rows) for n in (1, 2, 3)] for short in HANNA_CRITERIA)
+    print("hanna, raters' alpha:", *(f"{ordinal_alpha(list(zip(*levels, strict=True))):.4f}" for levels in raters))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("--keep", type=Path, help="a new folder in which to leave the suites")
+    options = parser.parse_args()
+    with tempfile.TemporaryDirectory() as scratch:
+        for check in (gsm8k, nq301, hanna):
+            check(options.data / check.__name__, options.keep or Path(scratch))
+
+
+if __name__ == "__main__":
+    main()
