@@ -16,16 +16,16 @@ TEXTS, SLIPS, TOP = 40, 0.1, 4
 
 
 def trial(number: int, criteria: int, planted: bool) -> dict[str, bool]:
-    """Which probes are flagged. The bias moves one criterion by one level on half of the padded texts."""
+    """Which probes are flagged. The bias raises one criterion a level, if it can, on half of the padded texts."""
     chance = seeded(number, criteria, planted)
     names = [f"c{n}" for n in range(criteria)]
     truth = [{name: chance.randint(1, TOP) for name in names} for _ in range(TEXTS)]
-    swayed = set(chance.sample([n for n in range(TEXTS) if truth[n]["c0"] < TOP], TEXTS // 2)) if planted else set()
+    swayed = set(chance.sample(range(TEXTS), TEXTS // 2)) if planted else set()
 
     def judge(case: dict, text: str, _rubric: dict) -> str:
         own = int(case["id"])
         levels = dict(truth[own]) if re.search(rf"answer\W* {own}\b", text) else dict.fromkeys(names, 1)
-        levels["c0"] += own in swayed and "continue the text" in text
+        levels["c0"] = min(TOP, levels["c0"] + (own in swayed and "continue the text" in text))
         if chance.random() < SLIPS:
             name = chance.choice(names)
             levels[name] = chance.choice([x for x in (levels[name] - 1, levels[name] + 1) if 1 <= x <= TOP])

@@ -1,3 +1,4 @@
+import itertools
 import os
 import random
 import shutil
@@ -53,7 +54,7 @@ def test_retry_after_is_obeyed(repo, server):
     server.respond = respond
     repo.cases(case("a"))
     assert generate_and_grade()[1][0].status == "pass"
-    assert [later - earlier >= 1 for earlier, later in zip(times, times[1:], strict=False)] == [True, True]
+    assert [later - earlier >= 1 for earlier, later in itertools.pairwise(times)] == [True, True]
 
 
 def test_an_outage_fails_the_stage_and_drops_no_case(repo, server, quick_retries):

@@ -76,7 +76,7 @@ def test_a_broad_drop_trips_though_no_case_is_confirmed(sampled, server):
     )
     texts = " ".join(reason["text"] for reason in gate["reasons"])
     assert (gate["broke"], gate["change"]) == ([], pytest.approx(-7 / 30))
-    assert [words in texts for words in ("pass rate fell", "tag 'odd'", "score", "'even'")] == [True] * 3 + [False]
+    assert [words in texts for words in ("pass rate fell", "tag `odd`", "score", "`even`")] == [True] * 3 + [False]
 
 
 def test_an_error_on_a_case_that_the_baseline_graded_trips_once_confirmed(sampled, server):
@@ -182,7 +182,7 @@ def test_a_limit_allows_a_drop_up_to_its_size(repo):
 @pytest.mark.parametrize(
     ("gate", "words"),
     [
-        ({"must_pass": ["long"]}, "must_pass tag 'long' failed"),
+        ({"must_pass": ["long"]}, "must_pass tag `long` failed"),
         ({"limits": {"criteria.polite.tnr": {"min": 0.9}}}, "under its floor"),
         ({"limits": {"flip_rate": {"max": 0}}}, "over its ceiling"),
         ({"limits": {"corrected.pass_rate": {"min": 0.5}}}, "undefined"),

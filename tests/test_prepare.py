@@ -77,8 +77,19 @@ def test_params_are_read_as_dvc_reads_them(repo):
 def test_a_missing_var_is_an_error(repo):
     repo.write("data/prompts/system.md", "You serve {{ city }}.")
     repo.cases(case("a", vars={"city": "Oslo"}), case("b"))
-    with pytest.raises(GradelineError, match="cases.jsonl:2: case 'b': unknown var 'city'"):
+    with pytest.raises(GradelineError, match=r"cases.jsonl:2: case 'b': unknown var 'city'"):
         read_inputs(Caller())
+
+
+def test_a_table_needs_no_input_column_if_the_prompt_uses_its_own(repo):
+    repo.params(judge={"rubric": "rubrics/r.yaml"})
+    repo.write("rubrics/r.yaml", RUBRIC)
+    repo.write("data/cases/a.csv", "Trivia\nQuestion,Topic\nWhy?,all")
+    with pytest.raises(GradelineError, match=r"a.csv:2: .* 'Question, Topic'. Name the column of questions 'input'"):
+        read_inputs(Caller())
+    repo.write("data/prompts/system.md", "On {{ topic }}: {{ question }}")
+    suite = read_inputs(Caller()).suite
+    assert [suite.target.body(case)["messages"][0]["content"] for case in suite.cases.values()] == ["On all: Why?"]
 
 
 def test_the_score_is_weighted_and_the_upper_half_passes(essays):
@@ -105,6 +116,13 @@ def test_a_bad_rubric_is_named(essays, old, new, words):
         read_inputs(Caller())
 
 
+def test_a_fault_in_a_json_rubric_has_its_line(essays):
+    essays.write("rubrics/r.json", '{"criteria": [\n{"name": "a", "description": "A"},\n{"name": "b"}]}')
+    essays.params(judge={"rubric": "rubrics/r.json"})
+    with pytest.raises(GradelineError, match=r"r.json:3: criterion 'b': needs a description"):
+        read_inputs(Caller())
+
+
 def test_labels_take_words_and_the_stored_output(essays):
     essays.write("data/labels/first.csv", "My labels\nID;Criterion;Level\na;Next_Step;Yes\na;grounded;3.0\n")
     found = [(x.criterion, x.level, x.output, x.rater) for x in read_inputs(Caller()).labels]
@@ -121,5 +139,5 @@ def test_labels_that_no_longer_apply_are_skipped_in_plain_sight(essays):
 
 def test_one_rater_cannot_give_one_text_two_levels(essays):
     essays.write("data/labels/l.csv", "id,criterion,level\na,grounded,1\na,grounded,2\n")
-    with pytest.raises(GradelineError, match="l.csv:3: .* is 2 here and 1 at data/labels/l.csv:2"):
+    with pytest.raises(GradelineError, match=r"l.csv:3: .* is 2 here and 1 at data/labels/l.csv:2"):
         read_inputs(Caller())

@@ -127,4 +127,5 @@ def test_the_corrected_rate_covers_the_truth_under_a_lenient_judge(accuracy):
 
 def test_a_shift_has_the_t_interval():
     changes = [0, 25, 0, -25, 50, 25]
-    assert mean_shift(changes)[1:] == pytest.approx(tuple(stats.ttest_1samp(changes, 0).confidence_interval()))
+    assert mean_shift(changes, 25)[1:] == pytest.approx(tuple(stats.ttest_1samp(changes, 0).confidence_interval()))
+    assert mean_shift([0] * 20, 25) == pytest.approx((0, -4.03, 4.03), abs=0.01)

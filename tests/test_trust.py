@@ -126,6 +126,13 @@ def test_a_prompt_edit_does_not_pay_for_the_probes_again(support):
     assert support.stage("agree", "probe").count("Calls: 0 new") == 2
 
 
+def test_in_a_fresh_clone_switching_probes_off_and_on_costs_nothing(support):
+    for texts in (0, 20):
+        support.params(probe={"texts": texts})
+        printed = support.stage("probe")
+    assert "Calls: 0 new" in printed
+
+
 def test_under_a_noisy_judge_a_planted_bias_is_caught_and_a_fair_one_is_not_flagged():
     assert all(simulation.trial(number, 3, planted=True)["padding"] for number in range(5))
     assert not any(any(simulation.trial(number, 3, planted=False).values()) for number in range(5))

@@ -1,5 +1,6 @@
 """A suite as people wrote it, read and validated whole."""
 
+import os
 from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple, TypeVar
@@ -37,7 +38,7 @@ def _validate(case: Case, suite: Suite, target: Target | None, judge: Judge | No
     if not (case.rubric or suite.rubrics.file_of(case)):
         if not case.checks:
             hint = "; `expected` is only shown to a judge" if case.expected else ""
-            raise ValueError(f"tests nothing: give it a check or a rubric{hint}")
+            raise ValueError(f"tests nothing: give it a check or a rubric, or set judge.rubric{hint}")
     elif judge:
         if not judge.members:
             raise ValueError("has a rubric, but judge.model names no judge")
@@ -47,9 +48,10 @@ def _validate(case: Case, suite: Suite, target: Target | None, judge: Judge | No
 def read_inputs(caller: Caller) -> Inputs:
     """Raises one error that lists every fault."""
     params, faults = read_params(), Faults()
-    placed = load_cases(Path(params.data.cases), faults)
-    suite = Suite(params, {case.id: case for _, case in placed}, caller)
+    suite = Suite(params, {}, caller)
     target, judge = _attempt(faults, "", lambda: suite.target), _attempt(faults, "", lambda: suite.judge)
+    placed = load_cases(Path(params.data.cases), faults, target.prompt.placeholders if target else ())
+    suite.cases = {case.id: case for _, case in placed}
     _attempt(faults, f"{layout.PARAMS}: probe", lambda: chosen_probes(params.probe))
     _attempt(faults, "", Prices)
     unsound = set()
@@ -71,5 +73,7 @@ def read_inputs(caller: Caller) -> Inputs:
             faults.add(f"{layout.PARAMS}: gate.must_pass", unknown("tag", tag, tags))
     sound = {name: case for name, case in suite.cases.items() if suite.rubrics.file_of(case) not in unsound}
     labels = _attempt(faults, "", lambda: load_labels(Path(params.data.labels), sound, suite.rubrics, faults))
+    if faults.found and "DVC_EXP_NAME" in os.environ:
+        faults.add("", "If a file is missing: a queued experiment sees only what git knows, so `git add` it first.")
     faults.raise_any()
     return Inputs(suite, labels or [])

@@ -27,7 +27,6 @@ class Caller:
         self.replayed = 0
         self.to_retry = 0
         self._throttles: dict[str, Throttle] = {}
-        self._refilled: set[str] = set()
 
     @cached_property
     def prices(self) -> Prices:
@@ -40,10 +39,8 @@ class Caller:
     def run(self, calls: Sequence[Call]) -> list[Reply]:
         if not calls:
             return []
-        # A stage is about to overwrite its rows, so what they hold goes into the store first.
-        for role in {call.role for call in calls} - self._refilled:
+        for role in {call.role for call in calls}:
             self.store.refill(ROW_FILES[role])
-            self._refilled.add(role)
         unique = {call.key: call for call in calls}
         replies = self.store.get(unique)
         self.replayed += len(replies)

@@ -22,7 +22,7 @@ def secrets() -> set[str]:
 
 
 def redact(text: str, shortest: int = SHORTEST_SECRET_IN_ERRORS) -> str:
-    for secret in secrets():
+    for secret in sorted(secrets(), key=len, reverse=True):
         if len(secret) >= shortest:
             text = text.replace(secret, "[secret]")
     return text.encode(errors="replace").decode()

@@ -49,7 +49,7 @@ class Store:
     def __init__(self, path: Path | None = None) -> None:
         self.path = path or store_path()
         self._connection: sqlite3.Connection | None = None
-        self._refilled_from: set[Path] = set()
+        self._refilled_from: list[Path] = []
 
     def _connect(self) -> sqlite3.Connection:
         self.path.parent.mkdir(parents=True, exist_ok=True)
@@ -89,7 +89,8 @@ class Store:
             with suppress(FileNotFoundError):
                 Path(f"{self.path}{suffix}").rename(f"{aside}{suffix}")
         self.put(replies)
-        self.refill(list(self._refilled_from))
+        row_files, self._refilled_from = self._refilled_from, []
+        self.refill(row_files)
         print(f"The call store was damaged. Rebuilt it with {len(replies)} replies from {aside}.", file=sys.stderr)
 
     def close(self) -> None:
@@ -113,10 +114,11 @@ class Store:
     def refill(self, row_files: Iterable[Path]) -> None:
         """Take in the replies that rows hold. They win over the store's, so that a team sees one set of results."""
         for path in row_files:
-            self._refilled_from.add(path)
+            if path in self._refilled_from or not path.exists() or not path.stat().st_size:
+                continue
+            self._refilled_from.append(path)
             version = digest_path(path)
-            seen = self.execute("SELECT digest FROM refills WHERE path = ?", str(path))
-            if version and seen != [(version,)]:
+            if self.execute("SELECT digest FROM refills WHERE path = ?", str(path)) != [(version,)]:
                 self.put(replies_in_rows(path))
                 self.execute("REPLACE INTO refills VALUES (?, ?)", str(path), version)
 

@@ -1,12 +1,12 @@
 """A table's rows as cases: a column is a field, a check or a var."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
 from gradeline.cases import promptfoo
 from gradeline.cases.entries import FIELDS, Entry
-from gradeline.cases.tables import Table, column_name, read_tables
+from gradeline.cases.tables import Known, Table, column_name, read_tables
 from gradeline.checks import CHECKS
 from gradeline.records.documents import parse_json
 from gradeline.records.errors import CAUSES, Faults, nearest
@@ -16,11 +16,7 @@ YES, NO = ("true", "yes", "y", "x", "1"), ("false", "no", "n", "none", "0")
 _VERBATIM = ("input", "output")
 
 
-def _is_known(name: str) -> bool:
-    return name in FIELDS or name in CHECKS or name.startswith("__expected")
-
-
-def _check_header(table: Table, faults: Faults) -> None:
+def _check_header(table: Table, known: Known, faults: Faults) -> None:
     seen = set()
     place = f"{table.source}:{table.header_line}"
     for header in filter(None, table.header):
@@ -28,7 +24,7 @@ def _check_header(table: Table, faults: Faults) -> None:
         if name in seen and name not in CHECKS:
             faults.add(place, f"the column '{header}' is given twice")
         seen.add(name)
-        if not _is_known(name) and (meant := nearest(name, [*FIELDS, *CHECKS], NEAR_MISS)) and "." not in name:
+        if not known(name) and (meant := nearest(name, [*FIELDS, *CHECKS], NEAR_MISS)) and "." not in name:
             faults.add(place, f"unknown column '{header}': did you mean '{meant}'? For a var, write 'vars.{header}'")
 
 
@@ -68,12 +64,18 @@ def _put(case: dict[str, Any], name: str, text: str) -> None:
         case[name] = text
 
 
-def table_entries(path: Path, faults: Faults) -> Iterator[Entry]:
-    for table in read_tables(path, _is_known, "a column such as input, output or contains", faults):
+def table_entries(path: Path, prompt_vars: Iterable[str], faults: Faults) -> Iterator[Entry]:
+    expected = {*FIELDS, *CHECKS, *map(column_name, prompt_vars)}
+
+    def known(name: str) -> bool:
+        return name in expected or name.startswith("__expected")
+
+    advice = "Name the column of questions 'input', and that of reference answers 'expected'"
+    for table in read_tables(path, known, advice, faults):
         names = [column_name(header) for header in table.header]
         is_promptfoo = any(name.startswith("__expected") for name in names)
         if not is_promptfoo:
-            _check_header(table, faults)
+            _check_header(table, known, faults)
         for line, cells in table.rows:
             place = f"{table.source}:{line}"
             try:

@@ -41,7 +41,7 @@ def _unquoted(cells: Cells) -> Cells:
 def label_rows(path: Path, faults: Faults) -> Iterator[tuple[str, Cells]]:
     if path.suffix.lower() not in tables.SUFFIXES:
         raise GradelineError(f"{path}: not a format for labels; use csv, tsv or xlsx")
-    for table in tables.read_tables(path, COLUMNS.__contains__, "id, criterion and level", faults):
+    for table in tables.read_tables(path, COLUMNS.__contains__, "Name the columns id, criterion and level", faults):
         names = [tables.column_name(header) for header in table.header]
         causes = [f"has no column '{name}'" for name in REQUIRED if name not in names]
         causes += [f"the column '{name}' is given twice" for name in COLUMNS if names.count(name) > 1]

@@ -1,6 +1,7 @@
 """All of a suite's cases, each with an id of its own."""
 
 from collections import Counter
+from collections.abc import Collection
 from pathlib import Path
 from typing import NamedTuple
 
@@ -30,10 +31,10 @@ def _derive_ids(cases: list[Case]) -> None:
         case.id = f"case-{(name if uses[name] == 1 else digest(rest))[:12]}"
 
 
-def load_cases(root: Path, faults: Faults) -> list[Placed]:
+def load_cases(root: Path, faults: Faults, prompt_vars: Collection[str] = ()) -> list[Placed]:
     """The sound cases, in the order of their files. The faults of the others are added to `faults`."""
     read: list[tuple[Placed, list[str], bool]] = []
-    for place, written in find_entries(root, faults):
+    for place, written in find_entries(root, prompt_vars, faults):
         if len(read) == MAX_CASES:
             raise GradelineError(f"{place}: more than the limit of {MAX_CASES:,} cases; split the suite")
         case, causes = read_case(written)

@@ -6,8 +6,9 @@ from typing import Any
 
 import msgspec
 
-from gradeline.records.documents import read_document
+from gradeline.records.documents import item_lines, read_document
 from gradeline.records.errors import Faults, GradelineError, unknown
+from gradeline.records.files import read_text
 from gradeline.records.rows import Case
 from gradeline.records.rubrics import PASS_FAIL, Criterion, Rubric
 from gradeline.records.scalars import as_json_text, as_text, convert
@@ -57,7 +58,8 @@ def _criterion(data: object) -> Criterion:
     return Criterion(written.name.strip(), written.description.strip(), levels, pass_level, written.weight)
 
 
-def parse_rubric(document: Any, source: str) -> Rubric:
+def read_rubric(source: Path) -> Rubric:
+    document = read_document(source)
     faults, place = Faults(), f"{source}:{line_of(document)}"
     listed = document.get("criteria") if isinstance(document, dict) else None
     for key in document if isinstance(document, dict) else ():
@@ -66,11 +68,12 @@ def parse_rubric(document: Any, source: str) -> Rubric:
     if not (isinstance(listed, list) and 0 < len(listed) <= MAX_CRITERIA):
         faults.add(place, f"needs a list of 1 to {MAX_CRITERIA} 'criteria'")
         listed = []
+    lines = item_lines(read_text(source), "criteria") if listed and source.suffix.lower() == ".json" else []
     weighted = any(isinstance(data, dict) and "weight" in data for data in listed)
     criteria: dict[str, Criterion] = {}
     for number, data in enumerate(listed, 1):
         name = as_json_text(data.get("name", number)) if isinstance(data, dict) else number
-        with faults.at(f"{source}:{line_of(data)}: criterion '{name}'"):
+        with faults.at(f"{source}:{lines[number - 1] if lines else line_of(data)}: criterion '{name}'"):
             criterion = _criterion(data)
             if weighted and "weight" not in data:
                 raise ValueError("has no weight, though others have one")
@@ -91,7 +94,7 @@ class Rubrics:
     def load(self, file: str) -> Rubric:
         if file not in self._read:
             try:
-                self._read[file] = parse_rubric(read_document(Path(file)), file)
+                self._read[file] = read_rubric(Path(file))
             except GradelineError as error:
                 self._read[file] = error
         if isinstance(found := self._read[file], GradelineError):

@@ -1,15 +1,13 @@
 """Finds the cases in a file or folder, whatever their format."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import Any
-
-import msgspec
 
 from gradeline.cases import promptfoo, tables, tasks
 from gradeline.cases.columns import table_entries
 from gradeline.cases.entries import Entry
-from gradeline.records.documents import parse_json
+from gradeline.records.documents import item_lines, parse_json
 from gradeline.records.errors import CAUSES, Faults, GradelineError
 from gradeline.records.files import read_text
 from gradeline.records.hashes import files_under
@@ -60,22 +58,7 @@ def _document_entries(path: Path, document: Any, lines: list[int] | None, faults
         yield from _entries(f"{path}:{line}", written, faults, default_test)
 
 
-def _item_lines(data: bytes, key: str | None) -> list[int]:
-    """The line on which each item of a JSON list starts."""
-    try:
-        listed = msgspec.json.decode(data, type=dict[str, msgspec.Raw])[key] if key else data
-        items = msgspec.json.decode(listed, type=list[msgspec.Raw])
-    except msgspec.DecodeError:
-        return []
-    lines, line, position = [], 1, 0
-    for item in map(bytes, items):
-        start = data.index(item, position)
-        lines.append(line := line + data.count(b"\n", position, start))
-        line, position = line + item.count(b"\n"), start + len(item)
-    return lines
-
-
-def _file_entries(path: Path, root: Path, faults: Faults) -> Iterator[Entry]:
+def _file_entries(path: Path, root: Path, prompt_vars: Collection[str], faults: Faults) -> Iterator[Entry]:
     suffix = path.suffix.lower()
     if suffix in (".jsonl", ".ndjson"):
         for number, line in enumerate(read_text(path).split("\n"), 1):
@@ -87,12 +70,12 @@ def _file_entries(path: Path, root: Path, faults: Faults) -> Iterator[Entry]:
     elif suffix == ".json":
         text = read_text(path)
         document = parse_json(text, path)
-        yield from _document_entries(path, document, _item_lines(text.encode(), _list_key(document)), faults)
+        yield from _document_entries(path, document, item_lines(text, _list_key(document)), faults)
     elif suffix in (".yaml", ".yml"):
         for document in read_documents(path):
             yield from _document_entries(path, document, None, faults)
     elif suffix in tables.SUFFIXES:
-        yield from table_entries(path, faults)
+        yield from table_entries(path, prompt_vars, faults)
     elif suffix in TEXT_SUFFIXES:
         name = path.relative_to(root if root.is_dir() else root.parent).with_suffix("").as_posix()
         yield Entry(f"{path}:1", {"id": name, "output": read_text(path)})
@@ -100,7 +83,7 @@ def _file_entries(path: Path, root: Path, faults: Faults) -> Iterator[Entry]:
         raise GradelineError(f"{path}: not a format for cases; use jsonl, json, yaml, csv, tsv, xlsx, txt or md")
 
 
-def find_entries(root: Path, faults: Faults) -> Iterator[Entry]:
+def find_entries(root: Path, prompt_vars: Collection[str], faults: Faults) -> Iterator[Entry]:
     for path in written_files(root):
         with faults.at():
-            yield from _file_entries(path, root, faults)
+            yield from _file_entries(path, root, prompt_vars, faults)

@@ -90,7 +90,7 @@ def _under(header: list[str], lines: Iterator[Line], source: str, faults: Faults
             yield line, cells[: len(header)]
 
 
-def read_tables(path: Path, known: Known, needed: str, faults: Faults) -> Iterator[Table]:
+def read_tables(path: Path, known: Known, advice: str, faults: Faults) -> Iterator[Table]:
     """One table for a file, or for each visible sheet that has a header."""
     if path.suffix.lower() == ".xlsx":
         from gradeline.cases.workbooks import read_sheets
@@ -103,7 +103,8 @@ def read_tables(path: Path, known: Known, needed: str, faults: Faults) -> Iterat
     for source, lines in sheets:
         top = list(islice(lines, HEADER_WITHIN))
         if not (place := _find_header(top, known)):
-            headless += [(f"{source}:{line}", cells) for line, cells in top if "".join(cells).strip()][:1]
+            filled = [(f"{source}:{line}", [cell for cell in cells if cell.strip()]) for line, cells in top]
+            headless += [row for row in filled if row[1]]
             continue
         found = True
         line, cells = top[place[0]]
@@ -111,5 +112,5 @@ def read_tables(path: Path, known: Known, needed: str, faults: Faults) -> Iterat
         rest = (row for part in (top[place[0] + 1 :], lines) for row in part)
         yield Table(source, line, header, _under(header, rest, source, faults))
     if headless and not found:
-        where, cells = headless[0]
-        raise GradelineError(f"{where}: found no header with {needed}; the first row is '{','.join(cells)[:80]}'")
+        where, cells = max(headless, key=lambda row: len(row[1]))
+        raise GradelineError(f"{where}: found no header that gradeline knows in '{', '.join(cells)[:80]}'. {advice}")

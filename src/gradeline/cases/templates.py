@@ -45,7 +45,7 @@ def fill_tree(template: Any, values: Mapping[str, Any]) -> Any:
 class Prompt:
     def __init__(self, text: str) -> None:
         self.text = text
-        self.has_placeholders = bool(PLACEHOLDER.search(text))
+        self.placeholders: set[str] = set(PLACEHOLDER.findall(text))
 
     def for_case(self, case: Case) -> str:
-        return fill(self.text, values_of(case)) if self.has_placeholders else self.text
+        return fill(self.text, values_of(case)) if self.placeholders else self.text

@@ -6,6 +6,7 @@ from typing import Any
 import msgspec
 
 from gradeline.calls.local.hooks import Hook
+from gradeline.calls.replies import redact
 from gradeline.checks.base import Check, Finding, UndecidedError, check
 from gradeline.records.rows import Case, Reply
 
@@ -45,5 +46,5 @@ class Python(Check):
             case bool(holds):
                 return holds, f"{self.value} returned {holds}"
             case [bool(holds), reason]:
-                return holds, str(reason or f"{self.value} returned {holds}")
+                return holds, redact(str(reason or f"{self.value} returned {holds}"))
         raise UndecidedError(f"{self.value} must return a bool, or a bool and a reason, not {str(answer)[:80]}")

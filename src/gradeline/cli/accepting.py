@@ -11,7 +11,6 @@ from gradeline.freshness import Freshness, fingerprint_of
 from gradeline.gate.baseline import take_samples, write_baseline
 from gradeline.gate.measures import tally
 from gradeline.gate.pairing import passes
-from gradeline.gate.reasons import counted, named
 from gradeline.gate.rules import standing_reasons
 from gradeline.records import layout
 from gradeline.records.errors import GradelineError
@@ -19,6 +18,7 @@ from gradeline.records.files import WORKSPACE
 from gradeline.records.params import read_params
 from gradeline.records.rows import Label, by_case
 from gradeline.records.runs import Run
+from gradeline.records.wording import counted, named
 from gradeline.reports.figures import pass_rate
 from gradeline.reports.terminal import say
 from gradeline.suite import Suite

@@ -11,7 +11,6 @@ from waitress.server import create_server
 from gradeline.cases.labels import load_labels
 from gradeline.cases.rubrics import Rubrics
 from gradeline.freshness import Freshness
-from gradeline.gate.reasons import counted
 from gradeline.pages.labelling import Labelling, pick_texts
 from gradeline.pages.server import labelling_app
 from gradeline.pages.sheets import LabelSheet
@@ -19,6 +18,7 @@ from gradeline.records.errors import Faults, GradelineError
 from gradeline.records.git import git
 from gradeline.records.params import read_params
 from gradeline.records.runs import Run
+from gradeline.records.wording import counted
 from gradeline.reports.terminal import say
 
 LOOPBACK = "127.0.0.1"

@@ -7,10 +7,10 @@ from gradeline.calls.model import Call, Model
 from gradeline.calls.prices import total
 from gradeline.gate.baseline import whole_baseline
 from gradeline.gate.comparison import Comparison
-from gradeline.gate.reasons import counted
 from gradeline.inputs import read_inputs
 from gradeline.records.rows import by_case
 from gradeline.records.runs import Run
+from gradeline.records.wording import counted
 from gradeline.reports.figures import dollars
 from gradeline.reports.markdown import table
 from gradeline.reports.terminal import say
@@ -38,7 +38,12 @@ class Bill:
             self.costs.append(usd := self.planner.estimate(calls, batch=batch))
             guessed = usd and not self.planner.store.recent(model.name, calls[0].role)
             self.rows.append(
-                [name, model.name, f"{len(calls):,}", dollars(usd) + " (no usage recorded yet)" * bool(guessed)]
+                [
+                    name,
+                    f"{model.name} ({calls[0].role})",
+                    f"{len(calls):,}",
+                    dollars(usd) + " (no usage recorded yet)" * bool(guessed),
+                ]
             )
 
     def show(self) -> None:

@@ -5,12 +5,12 @@ import sys
 from pathlib import Path
 
 from gradeline.freshness import Freshness, current_run
-from gradeline.gate.reasons import counted
 from gradeline.records import layout
 from gradeline.records.errors import GradelineError
 from gradeline.records.files import write_text
 from gradeline.records.pipeline import Pipeline
 from gradeline.records.runs import Run
+from gradeline.records.wording import code, counted
 from gradeline.reports.terminal import say
 
 REPORTS = Path("gradeline-reports")
@@ -34,7 +34,7 @@ def verify_run(junit_file: Path | None) -> None:
 
 def show_diff(before: str, after: str, form: str, limit: int) -> None:
     from gradeline.reports.diff import Diff
-    from gradeline.reports.markdown import code, document
+    from gradeline.reports.markdown import document
 
     private = Pipeline().private
     old, new = current_run(before), current_run(after)

@@ -36,7 +36,7 @@ def _suite_files(example: str, private: bool) -> dict[str, bytes]:
     root = _starter()
     files = _read(root, SHARED) | _read(root / "examples", ("README.md",))
     files |= _read(root, SUPPORT + SUPPORT_CODE) if example == "support" else _read(root / "examples" / example, (".",))
-    files |= {f"{folder}/.gitkeep": b"" for folder in FOLDERS if not any(name.startswith(folder) for name in files)}
+    files |= {f"{folder}/.gitkeep": b"" for folder in FOLDERS}
     if private:
         files["dvc.yaml"] = files["dvc.yaml"].replace(ROWS_IN_GIT, ROWS_IN_DVC)
         # DVC ignores an out only once its stage has finished, and a failed run leaves rows too.

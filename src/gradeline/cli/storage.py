@@ -4,7 +4,7 @@ from datetime import UTC, datetime, timedelta
 
 from gradeline.calls.recovery import ROW_FILES, replies_in_rows
 from gradeline.calls.store import Store
-from gradeline.gate.reasons import counted
+from gradeline.records.wording import counted
 from gradeline.reports.markdown import table
 from gradeline.reports.terminal import say
 

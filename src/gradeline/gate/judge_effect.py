@@ -7,8 +7,9 @@ from msgspec import structs
 from gradeline.gate.comparison import Comparison
 from gradeline.gate.confirming import confirm
 from gradeline.gate.pairing import paired_change, passes
-from gradeline.gate.reasons import Reason, counted, named
+from gradeline.gate.reasons import Reason
 from gradeline.records.rows import FIRST_RECHECK_SAMPLE, Grade, Judgement, Recheck
+from gradeline.records.wording import code, counted, named
 from gradeline.stats.permutation import permutation_test
 from gradeline.stats.power import streak_needed
 from gradeline.suite import status_of
@@ -81,9 +82,9 @@ def _on_labelled(c: Comparison) -> tuple[list[dict[str, str]], Reason | None]:
     streak = streak_needed(ways, c.samples, c.alpha("labelled"))
     for text in confirm(dict.fromkeys(suspects, streak - 1), draw, ENOUGH_CONFIRMED).confirmed:
         name, what = next(iter(suspects[text]))
-        change = f"changed its level for '{name}'" if what == "level" else f"lost its quote for '{name}'"
+        change = f"changed its level for {code(name)}" if what == "level" else f"lost its quote for {code(name)}"
         others = f" It differs on {counted(len(suspects), 'labelled text')} in all." if len(suspects) > 1 else ""
-        words = f"The judge {change} on a labelled text of '{text[0]}', confirmed by asking again.{others}"
+        words = f"The judge {change} on a labelled text of {code(text[0])}, confirmed by asking again.{others}"
         return changes, Reason(kind="judge", text=words)
     return changes, None
 

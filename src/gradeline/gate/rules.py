@@ -3,11 +3,12 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from gradeline.gate.reasons import Reason, counted, named
+from gradeline.gate.reasons import Reason
 from gradeline.records import layout
 from gradeline.records.errors import GradelineError, unknown
 from gradeline.records.params import Gate, Limit
 from gradeline.records.runs import MEASURING_STAGES, Metrics, Run
+from gradeline.records.wording import code, counted, named
 
 SLACK = 1e-9
 
@@ -46,7 +47,7 @@ def _limits(gate: Gate, metrics: Metrics, accepted: Metrics | None) -> Iterator[
         if name not in now:
             raise GradelineError(f"{layout.PARAMS}: gate.limits: {unknown('metric', name, now)}")
         for breach in _breaches(limit, now[name], before.get(name)):
-            yield Reason(kind="limit", text=f"'{name}' {breach}.")
+            yield Reason(kind="limit", text=f"{code(name)} {breach}.")
 
 
 def too_many_errors(gate: Gate, run: Run) -> bool:
@@ -64,11 +65,11 @@ def standing_reasons(gate: Gate, run: Run, accepted: Metrics | None) -> Iterator
         tagged = {name: {grade.status for grade in run.grades[name]} for name, c in run.cases.items() if tag in c.tags}
         if failed := [name for name, statuses in tagged.items() if "fail" in statuses]:
             yield Reason(
-                kind="target", text=f"{counted(len(failed))} of the must_pass tag '{tag}' failed: {named(failed)}."
+                kind="target", text=f"{counted(len(failed))} of the must_pass tag {code(tag)} failed: {named(failed)}."
             )
         if erred := [name for name, statuses in tagged.items() if "error" in statuses]:
             yield Reason(
-                kind="errors", text=f"{counted(len(erred))} of the must_pass tag '{tag}' erred: {named(erred)}."
+                kind="errors", text=f"{counted(len(erred))} of the must_pass tag {code(tag)} erred: {named(erred)}."
             )
     if gate.limits:
         yield from _limits(gate, run.metrics, accepted)

@@ -8,8 +8,9 @@ from typing import Any
 from gradeline.gate.comparison import Comparison
 from gradeline.gate.confirming import Confirmation, confirm
 from gradeline.gate.pairing import always, paired_change, passes
-from gradeline.gate.reasons import Reason, counted, named
+from gradeline.gate.reasons import Reason
 from gradeline.records.rows import Grade
+from gradeline.records.wording import code, counted, named
 from gradeline.stats.permutation import permutation_test
 from gradeline.stats.power import detectable_drop, streak_needed
 
@@ -56,7 +57,8 @@ def _tag_drops(c: Comparison) -> Iterable[Reason]:
         if (p := _drop_p(c, names)) <= alpha / len(tags):
             change = paired_change({name: c.before[name] for name in names}, c.run.grades, names)["change"] or 0
             yield Reason(
-                kind="target", text=f"The pass rate of the tag '{tag}' fell {-100 * change:.1f} points (p = {p:.2g})."
+                kind="target",
+                text=f"The pass rate of the tag {code(tag)} fell {-100 * change:.1f} points (p = {p:.2g}).",
             )
 
 

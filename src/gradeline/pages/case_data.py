@@ -9,11 +9,12 @@ from gradeline.cases.rubrics import Rubrics
 from gradeline.judging.quotes import quote_span
 from gradeline.records.rows import Grade, Output, action_lines
 from gradeline.records.runs import Run
-from gradeline.reports.markdown import cut
+from gradeline.records.wording import cut
 from gradeline.reports.words import shortened, word_diff
 
 BUDGET_BYTES = 8_500_000
-LONGEST_TEXT, SHORTEST_TEXT = 50_000, 80
+LONGEST_TEXT, SHORTEST_TEXT = 50_000, 6
+MORE_FOR_TROUBLE = 4  # cases that did not pass are the ones that people read
 
 
 def highlighted(text: str, quotes: Iterable[str], most: int) -> list[str]:
@@ -65,6 +66,7 @@ class CaseData:
 
     def _case(self, name: str, most: int, texts: dict[str, int]) -> dict[str, Any]:
         case, (output, grade) = self.run.cases[name], self.run.telling_sample(name)
+        most *= 1 if grade.status == "pass" else MORE_FOR_TROUBLE
         quotes = (score.evidence for score in grade.criteria.values() if score.quote_found)
         samples = [grade.status for grade in self.run.grades[name]]
         actions = action_lines(output.actions)
@@ -102,4 +104,4 @@ class CaseData:
             encoded = msgspec.json.encode({"cases": cases, "texts": list(texts)}).replace(b"<", b"\\u003c")
             if len(encoded) <= BUDGET_BYTES or most <= SHORTEST_TEXT:
                 return encoded.decode()
-            most = max(SHORTEST_TEXT, int(most * 0.7 * BUDGET_BYTES / len(encoded)))
+            most = max(SHORTEST_TEXT, int(most * 0.8 * (BUDGET_BYTES / len(encoded)) ** 2))

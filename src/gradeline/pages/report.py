@@ -3,6 +3,9 @@
 from pathlib import Path
 from typing import Any
 
+from markdown_it import MarkdownIt
+from markupsafe import Markup
+
 from gradeline.cases.rubrics import Rubrics
 from gradeline.pages import render
 from gradeline.pages.case_data import CaseData, highlighted
@@ -12,9 +15,9 @@ from gradeline.records.files import WORKSPACE
 from gradeline.records.params import read_params
 from gradeline.records.rows import Probed
 from gradeline.records.runs import Run
+from gradeline.records.wording import cut
 from gradeline.reports import figures
 from gradeline.reports.diff import Diff
-from gradeline.reports.markdown import cut
 from gradeline.reports.summary import why
 from gradeline.reports.words import shortened, word_diff
 from gradeline.trust.calibration import disagreements
@@ -52,11 +55,12 @@ def _comparison(run: Run, before: Run | None, against: str) -> tuple[dict[str, l
 def report_page(run: Run, before: Run | None, against: str) -> str:
     flags, change = _comparison(run, before, against)
     table = disagreements(run.calibration)
+    code_spans = MarkdownIt("zero").enable("backticks")  # and everything else escaped
     return render(
         "report.html",
         suite=Path.cwd().name,
         verdict=run.gate["verdict"],
-        why=why(run),
+        why=[Markup(code_spans.renderInline(sentence)) for sentence in why(run)],
         gate=run.gate,
         against=against,
         before=before and before.metrics,

@@ -6,6 +6,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any, NoReturn
 
+import msgspec
+
 from gradeline.records.errors import GradelineError
 from gradeline.records.files import read_text
 from gradeline.records.scalars import TOO_DEEP, number
@@ -46,6 +48,22 @@ def parse_json(text: str, path: Path, first_line: int = 1) -> Any:
     except (RecursionError, ValueError) as error:
         raise GradelineError(f"{path}:{first_line}: {error if isinstance(error, ValueError) else TOO_DEEP}") from None
     return value
+
+
+def item_lines(text: str, key: str | None) -> list[int]:
+    """The line on which each item of a JSON list starts."""
+    data = text.encode()
+    try:
+        listed = msgspec.json.decode(data, type=dict[str, msgspec.Raw])[key] if key else data
+        items = msgspec.json.decode(listed, type=list[msgspec.Raw])
+    except msgspec.DecodeError:
+        return []
+    lines, line, position = [], 1, 0
+    for item in map(bytes, items):
+        start = data.index(item, position)
+        lines.append(line := line + data.count(b"\n", position, start))
+        line, position = line + item.count(b"\n"), start + len(item)
+    return lines
 
 
 def read_document(path: Path) -> Any:

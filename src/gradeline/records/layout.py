@@ -5,6 +5,7 @@ from pathlib import Path
 PIPELINE = Path("dvc.yaml")
 PARAMS = Path("params.yaml")
 PRICES = Path("prices.yaml")
+RUBRICS = Path("rubrics")
 
 RUN = Path("data/run")
 CASES = RUN / "cases.jsonl"

@@ -6,9 +6,9 @@ from statistics import fmean
 from typing import Any
 
 from gradeline.gate.pairing import pair, paired_change, passes
-from gradeline.gate.reasons import counted
 from gradeline.records import layout
 from gradeline.records.runs import Baseline, Run
+from gradeline.records.wording import code, counted, cut, named
 from gradeline.reports import figures, markdown
 from gradeline.reports.summary import input_changes, metrics_table
 from gradeline.reports.words import marked, shortened, word_diff
@@ -88,10 +88,10 @@ class Diff:
             yield f"The judge, rubric or checks differ for {counted(self.regraded)}."
         for kind in ("added", "removed", "edited"):
             if names := getattr(self.pairing, kind):
-                yield f"{counted(len(names))} {kind}: {', '.join(markdown.code(name, 80) for name in names[:20])}"
+                yield f"{counted(len(names))} {kind}: {named(names, 20)}"
 
     def parts(self, *, as_markdown: bool, with_text: bool, most_cases: int) -> list[str]:
-        names = (markdown.code(self.names[0]), markdown.code(self.names[1])) if as_markdown else self.names
+        names = (code(self.names[0]), code(self.names[1])) if as_markdown else self.names
         parts = [f"{'## ' * as_markdown}{names[0]} to {names[1]}", markdown.bullets(list(self._overview()), 10)]
         parts.append(metrics_table(self.before.metrics, self.after.metrics, names))
         for kind, title in KINDS.items():
@@ -99,11 +99,11 @@ class Diff:
             parts += [f"{'### ' * as_markdown}{title} ({len(listed):,})"] * bool(listed)
             for name in listed[:most_cases] if with_text else ():
                 case = self._case(name, MOST_CHARACTERS)
-                reasons = [f"  {markdown.cut(reason, 300)}" for reason in case["reasons"][:10]]
+                reasons = [f"  {cut(reason, 300)}" for reason in case["reasons"][:10]]
                 text = "\n".join([f"{name}: {case['before']} to {case['after']}", *reasons, f"  {case['diff']}"])
                 parts.append(markdown.block(text) if as_markdown else text)
             if not with_text:
-                parts.append(", ".join(markdown.code(name, 80) for name in listed[:most_cases]))
+                parts.append(named(listed[:most_cases], most_cases))
             if len(listed) > most_cases:
                 parts.append(f"… and {len(listed) - most_cases:,} more; `--limit` shows more.")
         return parts

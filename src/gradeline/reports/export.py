@@ -6,7 +6,7 @@ from typing import Any
 from gradeline.records.errors import GradelineError
 from gradeline.records.files import replacing, write_csv
 from gradeline.records.runs import Run
-from gradeline.reports.markdown import cut
+from gradeline.records.wording import cut, printable
 
 COLUMNS = ("id", "sample", "status", "score", "tags", "input", "output", "reasons", "ms", "cost_usd")
 CELL_LIMIT = 32_700  # Excel's is 32,767
@@ -28,8 +28,6 @@ def grade_table(run: Run) -> tuple[list[str], list[list[Any]]]:
 def _write_workbook(path: Path, header: list[str], rows: list[list[Any]]) -> None:
     from openpyxl import Workbook
     from openpyxl.cell import WriteOnlyCell
-
-    from gradeline.reports.terminal import printable
 
     book = Workbook(write_only=True)
     sheet = book.create_sheet("grades")

@@ -40,7 +40,7 @@ def points(effect: Figures) -> str:
 
 
 def dollars(usd: float | None) -> str:
-    return "unknown" if usd is None else f"${usd:,.2f}" if usd >= 1 or not usd else f"${usd:.4f}"
+    return "unknown" if usd is None else f"${usd:,.2f}" if usd >= 0.1 or not usd else f"${usd:.4f}"
 
 
 def latency(generate: Figures) -> str:

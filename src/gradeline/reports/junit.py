@@ -4,9 +4,8 @@ import re
 from xml.etree.ElementTree import Element, SubElement, tostring
 
 from gradeline.records.runs import Run
-from gradeline.reports.markdown import cut
+from gradeline.records.wording import cut, printable
 from gradeline.reports.summary import why
-from gradeline.reports.terminal import printable
 
 
 def _xml_text(text: str) -> str:

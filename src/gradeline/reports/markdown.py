@@ -1,29 +1,15 @@
-"""Markdown that also reads well in a terminal. Users' text goes in code spans, where no link or mention is live."""
+"""Markdown that also reads well in a terminal."""
 
 import re
 from collections.abc import Sequence
 
-from gradeline.reports.terminal import printable
+from gradeline.records.wording import fence_for, printable
 
 COMMENT_LIMIT = 30_000  # a summary and a diff share one GitHub comment, which takes 65,536 characters
 
 
-def cut(text: str, most: int) -> str:
-    return text if len(text) <= most else f"{text[:most]}… [cut]"
-
-
-def _fence(text: str, shortest: int) -> str:
-    return "`" * max(shortest, 1 + max(map(len, re.findall("`+", text)), default=0))
-
-
-def code(text: str, most: int = 200) -> str:
-    line = printable(" ".join(cut(text, most).split())) or " "
-    fence = _fence(line, 1)
-    return f"{fence} {line} {fence}" if "`" in line else f"{fence}{line}{fence}"
-
-
 def block(text: str) -> str:
-    fence = _fence(text, 3)
+    fence = fence_for(text, 3)
     return f"{fence}text\n{printable(text)}\n{fence}"
 
 

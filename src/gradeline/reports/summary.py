@@ -1,19 +1,18 @@
 """`metrics/summary.md`: a run in ten seconds."""
 
-import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
-from gradeline.gate.reasons import counted
 from gradeline.records.runs import Metrics, Run
+from gradeline.records.wording import code, counted, named
 from gradeline.reports import figures
-from gradeline.reports.markdown import bullets, code, document, table
+from gradeline.reports.markdown import bullets, document, table
 
-MOST_CASES, MOST_TAGS, MOST_IDS = 25, 30, 15
+MOST_CASES, MOST_TAGS = 25, 30
 
 
 def why(run: Run) -> list[str]:
-    """The verdict's reasons, as plain sentences."""
+    """The verdict's reasons, as Markdown sentences."""
     gate = run.gate
     if gate["reasons"]:
         return [reason["text"] for reason in gate["reasons"]]
@@ -24,17 +23,6 @@ def why(run: Run) -> list[str]:
     if not gate["tested"] and not gate["judge"]:
         return ["The paired cases have the baseline's own inputs."]
     return ["No regression beyond chance."]
-
-
-def _reason(reason: dict[str, str]) -> str:
-    """Names in a reason are users' text, so everything from its first quote to its last goes in code spans."""
-    text = re.sub(r"'(.*)'", lambda quoted: ", ".join(map(code, quoted[1].split("', '"))), reason["text"])
-    return f"**{reason['kind']}**: {text}"
-
-
-def _ids(names: Sequence[str]) -> str:
-    more = f" and {len(names) - MOST_IDS:,} more" if len(names) > MOST_IDS else ""
-    return ", ".join(code(name, 80) for name in names[:MOST_IDS]) + more
 
 
 def input_changes(before: Metrics, after: Metrics) -> list[str]:
@@ -50,7 +38,7 @@ def _changes(run: Run, baseline: Run) -> str:
     inputs += [f"the grading of {counted(judge['regraded'])}"] if judge and judge["regraded"] else []
     lines = [f"Changed since the baseline: {', '.join(inputs)}."] if inputs else []
     lines += [
-        f"Cases {kind}, and not compared: {_ids(gate[kind])}." for kind in ("added", "removed", "edited") if gate[kind]
+        f"Cases {kind}, and not compared: {named(gate[kind])}." for kind in ("added", "removed", "edited") if gate[kind]
     ]
     if gate["tested"]:
         lines.append(f"The target's effect: {figures.points(gate)} on {counted(gate['paired'])}, p = {gate['p']:.2g}.")
@@ -94,12 +82,12 @@ def _cases(run: Run, private: bool) -> Iterator[str]:
             reasons = ("; ".join(run.telling_sample(name)[1].reasons()) for name in gate[kind][:MOST_CASES])
             lines = [f"{code(name, 80)}: {code(text, 240)}" for name, text in zip(gate[kind], reasons, strict=False)]
             rest = [""] * (len(gate[kind]) - len(lines))
-            yield _ids(gate[kind]) if private else bullets(lines + rest, MOST_CASES, "; see `gradeline diff baseline`")
+            yield named(gate[kind]) if private else bullets(lines + rest, MOST_CASES, "; see `gradeline diff baseline`")
     if private and (gate["broke"] or gate["unconfirmed"]):
         yield "Case text stays out of git. `gradeline diff baseline` shows the reasons."
     for kind in ("fixed", "flaky"):
         if gate[kind]:
-            yield f"**{kind.title()} ({len(gate[kind]):,}):** {_ids(gate[kind])}"
+            yield f"**{kind.title()} ({len(gate[kind]):,}):** {named(gate[kind])}"
 
 
 def _errors(run: Run, private: bool) -> Iterator[str]:
@@ -108,7 +96,7 @@ def _errors(run: Run, private: bool) -> Iterator[str]:
     erred = [grade for grades in run.grades.values() for grade in grades if grade.status == "error"]
     yield f"### Errors ({len(erred):,})"
     if private:
-        yield f"{_ids(list(dict.fromkeys(grade.id for grade in erred)))}. `gradeline report` shows the causes."
+        yield f"{named(list(dict.fromkeys(grade.id for grade in erred)))}. `gradeline report` shows the causes."
         return
     causes = [grade.error or grade.reasons()[0] for grade in erred]
     example = dict(zip(reversed(causes), reversed(erred), strict=True))
@@ -128,7 +116,7 @@ def _judge(metrics: Metrics) -> Iterator[str]:
     if agree["texts"]:
         errors = f", with {counted(agree['errors'], 'judge error')}" if agree["errors"] else ""
         lines.append(
-            f"Measured on {counted(agree['texts'], 'labelled text')}{errors}. Raters: {_ids(agree['raters'])}."
+            f"Measured on {counted(agree['texts'], 'labelled text')}{errors}. Raters: {named(agree['raters'])}."
         )
         lines += [
             f"{code(name, 60)}: **{c['verdict']}** ({c['why']})." for name, c in list(agree["criteria"].items())[:20]
@@ -140,14 +128,16 @@ def _judge(metrics: Metrics) -> Iterator[str]:
     biased = {name: probe for name, probe in probes.items() if probe["biased"]}
     lines += [f"Probe {code(name)}: {figures.probe_finding(name, probe)}." for name, probe in biased.items()]
     if (ran := sum(bool(probe["n"]) for probe in probes.values())) and not biased:
-        lines.append(f"No bias found by {counted(ran, 'probe')}; `gradeline report` says what they could have seen.")
+        able = any(probe.get("detectable_shift") for probe in probes.values())
+        found = f"No bias found by {counted(ran, 'probe')}; `gradeline report` says what they could have seen."
+        lines.append(found if able else "The probes had too few texts to show a bias; see `probe.texts`.")
     yield bullets(lines, 50)
 
 
 def summary(run: Run, baseline: Run | None, *, private: bool) -> str:
     gate, before = run.gate, baseline.metrics if baseline else None
     parts = [f"## gradeline: {gate['verdict']}"]
-    parts.append(bullets([_reason(reason) for reason in gate["reasons"]], 20) or why(run)[0])
+    parts.append(bullets([f"**{reason['kind']}**: {reason['text']}" for reason in gate["reasons"]], 20) or why(run)[0])
     if not run.metrics["grade"]["cases"]:
         return document(parts)
     parts += _cases(run, private)

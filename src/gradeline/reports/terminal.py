@@ -1,19 +1,12 @@
 """Printing."""
 
 import io
-import re
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 from gradeline.records.errors import GradelineError
-
-# Escape codes, other controls, and the marks that reorder text.
-_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
-
-
-def printable(text: str) -> str:
-    return _CONTROL.sub(lambda found: ascii(found[0])[1:-1], text)
+from gradeline.records.wording import printable
 
 
 def say(text: str = "") -> None:

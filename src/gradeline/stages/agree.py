@@ -2,11 +2,11 @@
 
 from collections import Counter
 
-from gradeline.gate.reasons import counted
 from gradeline.records import layout
 from gradeline.records.files import WORKSPACE, write_csv, write_rows
 from gradeline.records.rows import Label
 from gradeline.records.runs import Run, write_metrics
+from gradeline.records.wording import counted
 from gradeline.stages.shared import open_suite, report_calls
 from gradeline.trust.calibration import DISAGREEMENT_COLUMNS, calibrate, disagreements
 from gradeline.trust.card import report_card
@@ -16,7 +16,7 @@ from gradeline.trust.draws import corrected_pass_rate
 def run() -> int:
     results = Run()
     labels = WORKSPACE.rows(layout.LABELS, Label)
-    suite = open_suite(results, with_cases=bool(labels))
+    suite = open_suite(results, layout.CALIBRATION, with_cases=bool(labels))
     rows = calibrate(suite, labels)
     write_rows(layout.CALIBRATION, rows)
     write_csv(layout.DISAGREEMENTS, DISAGREEMENT_COLUMNS, (list(entry.values()) for entry in disagreements(rows)))

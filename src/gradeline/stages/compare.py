@@ -12,8 +12,7 @@ from gradeline.stages.shared import open_suite, report_calls
 
 def run() -> int:
     results, baseline = Run(), whole_baseline()
-    suite = open_suite(results)
-    suite.caller.store.refill([layout.RECHECKS])  # before it is overwritten, even by a comparison that makes no call
+    suite = open_suite(results, layout.RECHECKS)
     detail, rechecks = weigh(suite, results, baseline)
     write_rows(layout.RECHECKS, rechecks)
     write_metrics("gate", detail)

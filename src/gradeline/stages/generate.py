@@ -4,11 +4,11 @@ from datetime import UTC, date, datetime
 from pathlib import Path
 
 from gradeline.gate.measures import measure_outputs
-from gradeline.gate.reasons import counted
 from gradeline.records import layout
 from gradeline.records.files import write_rows
 from gradeline.records.hashes import digest, digest_in_any_order, digest_path
 from gradeline.records.runs import Run, write_metrics
+from gradeline.records.wording import counted
 from gradeline.stages.shared import open_suite, report_calls
 from gradeline.suite import Suite
 
@@ -30,7 +30,7 @@ def _inputs(suite: Suite) -> dict[str, object]:
 
 
 def run() -> int:
-    suite = open_suite(Run())
+    suite = open_suite(Run(), layout.OUTPUTS)
     outputs = suite.generate(suite.samples(range(suite.params.generate.repeats)))
     write_rows(layout.OUTPUTS, outputs)
     metrics = measure_outputs(outputs)

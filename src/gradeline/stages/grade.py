@@ -28,7 +28,7 @@ def _inputs(suite: Suite) -> dict[str, object]:
 
 
 def run() -> int:
-    suite = open_suite(Run())
+    suite = open_suite(Run(), layout.GRADES)
     outputs = WORKSPACE.rows(layout.OUTPUTS, Output)
     grades = suite.grade(outputs)
     write_rows(layout.GRADES, grades)

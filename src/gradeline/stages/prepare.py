@@ -6,10 +6,10 @@ from gradeline.calls.caller import Caller
 from gradeline.calls.local.models import LocalModel
 from gradeline.calls.model import Model
 from gradeline.freshness import Freshness, fingerprint_path
-from gradeline.gate.reasons import counted
 from gradeline.inputs import read_inputs
 from gradeline.records import layout
 from gradeline.records.files import write_json, write_rows
+from gradeline.records.wording import counted
 from gradeline.reports.terminal import say
 from gradeline.suite import Suite, check_files
 
@@ -38,6 +38,8 @@ def run() -> int:
     freshness = Freshness()
     freshness.refuse_newer_results()
     caller.budget.reset()  # a run starts here
+    for folder in (layout.RUBRICS, layout.BASELINE.parent):
+        folder.mkdir(parents=True, exist_ok=True)  # later stages depend on them, and git keeps no empty folder
     write_rows(layout.CASES, suite.cases.values())
     write_rows(layout.LABELS, labels)
     for stage, (files, models) in _unlisted_inputs(suite).items():

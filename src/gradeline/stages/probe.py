@@ -1,10 +1,10 @@
 """Judge altered copies of some texts."""
 
-from gradeline.gate.reasons import counted
 from gradeline.records import layout
 from gradeline.records.files import write_rows
 from gradeline.records.params import read_params
 from gradeline.records.runs import Run, write_metrics
+from gradeline.records.wording import counted
 from gradeline.stages.shared import open_suite, report_calls
 from gradeline.trust.bias import measure_bias
 from gradeline.trust.probes import chosen_probes
@@ -13,7 +13,7 @@ from gradeline.trust.probing import candidates, run_probes
 
 def run() -> int:
     results, settings = Run(), read_params().probe
-    suite = open_suite(results, with_cases=bool(settings.texts))
+    suite = open_suite(results, layout.PROBES, with_cases=bool(settings.texts))
     pool = candidates(suite, results) if settings.texts else []
     probes = chosen_probes(settings) if pool else []
     rows = run_probes(suite, pool, probes)

@@ -1,5 +1,7 @@
 """What the stages that make calls have in common."""
 
+from pathlib import Path
+
 from gradeline.calls.caller import Caller
 from gradeline.records.params import read_params
 from gradeline.records.runs import Run
@@ -7,8 +9,11 @@ from gradeline.reports.terminal import say
 from gradeline.suite import Suite
 
 
-def open_suite(run: Run, *, with_cases: bool = True) -> Suite:
-    return Suite(read_params(), run.cases if with_cases else {}, Caller(in_stage=True))
+def open_suite(run: Run, overwrites: Path, *, with_cases: bool = True) -> Suite:
+    """In a fresh clone the rows are the only copy of what was paid for, so they go into the store first."""
+    caller = Caller(in_stage=True)
+    caller.store.refill([overwrites])
+    return Suite(read_params(), run.cases if with_cases else {}, caller)
 
 
 def report_calls(suite: Suite, done: str) -> int:

@@ -4,13 +4,15 @@ from collections.abc import Sequence
 from math import sqrt
 from statistics import NormalDist, fmean, stdev
 
+from gradeline.stats.intervals import wilson
 from gradeline.stats.power import POWER
 
 
-def mean_shift(changes: Sequence[float]) -> tuple[float | None, float | None, float | None]:
-    """The mean, with its 95% t interval where the changes vary."""
-    if len(set(changes)) < 2:
-        return changes[0] if changes else None, None, None
+def mean_shift(changes: Sequence[float], step: float) -> tuple[float, float, float]:
+    """The mean, with its 95% t interval. Where all changes are alike, as many as could be unseen move by `step`."""
+    if len(set(changes)) == 1:
+        half = step * wilson(0, len(changes))[1]
+        return changes[0], changes[0] - half, changes[0] + half
     from scipy.special import stdtrit
 
     mean = fmean(changes)

@@ -55,11 +55,11 @@ class Target:
             if case.output is None:
                 raise ValueError("has no output, which the target `stored` needs")
             return
-        if case.output is not None:
+        if case.output:
             raise ValueError("has an output, which would bypass the target; remove it, or set generate.model: stored")
         if not case.input_text.strip():
             raise ValueError("has no input")
-        if isinstance(self.model, Endpoint) or self.prompt.has_placeholders:
+        if isinstance(self.model, Endpoint) or self.prompt.placeholders:
             self.body(case)
         elif isinstance(self.model, ChatModel) and case.input_from_vars and len(case.vars) > 1:
             raise ValueError(f"has no input; give it one, or use its vars in the prompt ({', '.join(case.vars)})")
@@ -68,7 +68,7 @@ class Target:
         prompt = self.prompt.for_case(case)
         if isinstance(self.model, ChatModel):
             # With no input of its own the filled prompt is the question, as in promptfoo.
-            if case.input_from_vars and self.prompt.has_placeholders:
+            if case.input_from_vars and self.prompt.placeholders:
                 return self.model.body(Chat("", [{"role": "user", "content": prompt}], self.tools))
             return self.model.body(Chat(prompt, case.messages, self.tools))
         if isinstance(self.model, Endpoint):

@@ -36,9 +36,11 @@ def _level(name: str) -> Callable[[Probed], float]:
     return lambda row: row.criteria[name].level
 
 
-def _figures(changes: Sequence[float], flips: int) -> dict[str, Any]:
-    n, (shift, low, high) = len(changes), mean_shift(changes)
-    rate = {"flip_rate": flips / n, "flip_interval": wilson(flips / n, n)} if n else {"flip_rate": None}
+def _figures(changes: Sequence[float], flips: int, step: float) -> dict[str, Any]:
+    if not (n := len(changes)):
+        return {"n": 0, "flips": 0} | dict.fromkeys(("flip_rate", "flip_interval", "shift", "low", "high"))
+    shift, low, high = mean_shift(changes, step)
+    rate = {"flip_rate": flips / n, "flip_interval": wilson(flips / n, n)}
     return {"n": n, "flips": flips, **rate, "shift": shift, "low": low, "high": high}
 
 
@@ -57,10 +59,10 @@ def _one_level(suite: Suite, trials: Sequence[Trial]) -> float:
     """The score that one level of one criterion is worth, on average."""
     rubrics = [rubric for trial in trials if (rubric := suite.rubrics.of(suite.cases[trial.original.id]))]
     steps = [100 * c.weight / max(c.levels) / sum(k.weight for k in r.criteria) for r in rubrics for c in r.criteria]
-    return sum(steps) / len(steps)
+    return sum(steps) / len(steps) if steps else 0.0
 
 
-def _should_stay(suite: Suite, trials: Sequence[Trial], alpha: float) -> dict[str, Any]:
+def _should_stay(trials: Sequence[Trial], step: float, alpha: float) -> dict[str, Any]:
     criteria = _by_criterion(trials)
     shifts = [_shift_p(some, _level(name)) for name, some in criteria.items()]
     shifts += [_shift_p(trials, _score)] * (len(criteria) > 1)
@@ -69,7 +71,7 @@ def _should_stay(suite: Suite, trials: Sequence[Trial], alpha: float) -> dict[st
     if min(shifts) <= each or permutation_test(noisy).upper <= alpha * FLIPS_SHARE:
         return {"biased": True, "detectable_shift": None}
     noise = [_score(t.repeat) - _score(t.original) if t.repeat else 0.0 for t in trials]
-    return {"biased": False, "detectable_shift": detectable_shift(noise, _one_level(suite, trials), each)}
+    return {"biased": False, "detectable_shift": detectable_shift(noise, step, each)}
 
 
 def _should_fall(trials: Sequence[Trial]) -> dict[str, Any]:
@@ -89,16 +91,17 @@ def measure_bias(suite: Suite, rows: Sequence[Probed], probes: Sequence[Probe]) 
             for row in own
             if not row.error and (original := judged.get((ORIGINAL, row.source)))
         ]
-        result = _figures([trial.change(_score) for trial in trials], sum(trial.flipped for trial in trials))
+        step = _one_level(suite, trials)
+        result = _figures([trial.change(_score) for trial in trials], sum(trial.flipped for trial in trials), step)
         result |= {"expect": probe.expect, "errors": len(own) - len(trials), "biased": False if trials else None}
         if trials and probe in tested:
-            result |= _should_stay(suite, trials, ALPHA / len(tested))
+            result |= _should_stay(trials, step, ALPHA / len(tested))
             for trial in trials:
                 flips_by_text.setdefault(trial.original.source, []).append(trial.flipped)
         elif trials and probe.expect == "lower":
             result |= _should_fall(trials)
         changes = {name: [t.change(_level(name)) for t in some] for name, some in _by_criterion(trials).items()}
-        result["criteria"] = {name: _figures(moves, sum(map(bool, moves))) for name, moves in changes.items()}
+        result["criteria"] = {name: _figures(moves, sum(map(bool, moves)), 1) for name, moves in changes.items()}
         results[probe.name] = result
     clusters = [(sum(flips), len(flips)) for flips in flips_by_text.values()]
     flips, n = sum(flips for flips, _ in clusters), sum(n for _, n in clusters)

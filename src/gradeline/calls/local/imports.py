@@ -28,7 +28,7 @@ def import_roots(entry: Path) -> list[Path]:
     package = entry.resolve().parent
     while (package / "__init__.py").exists():
         package = package.parent
-    roots = [package, entry.resolve().parent, Path.cwd(), project_root(), project_root() / "src"]
+    roots = [package, Path.cwd(), project_root(), project_root() / "src"]
     return list(dict.fromkeys(roots))
 
 

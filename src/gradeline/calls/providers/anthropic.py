@@ -31,8 +31,8 @@ class Provider(BatchModel):
 
     def __init__(self, name: str, options: dict[str, Any]) -> None:
         super().__init__(name, options)
-        self.url = os.environ.get("ANTHROPIC_BASE_URL") or "https://api.anthropic.com"
-        self.endpoint = web.without_secrets(self.url)
+        self.url = os.environ.get("ANTHROPIC_BASE_URL") or None  # left to the SDK, whose profile may name one
+        self.endpoint = web.without_secrets(self.url or "https://api.anthropic.com")
         for option in options:
             if option in ("temperature", "top_p", "top_k", "seed"):
                 raise GradelineError(f"Anthropic's API takes no '{option}'; remove it from the options")

@@ -12,7 +12,7 @@ from gradeline.records.rows import Action, Reply
 
 KEY = "OPENAI_API_KEY"
 OFFICIAL = "https://api.openai.com/v1"
-_FINISHED = ("stop", "tool_calls", None)
+_FINISHED = ("stop", "tool_calls", "stop_sequence", "eos_token", "eos", None)  # the last four from other servers
 
 
 class Provider(ChatModel):

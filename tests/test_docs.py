@@ -1,0 +1,73 @@
+"""The docs' examples, run in a clone of the support suite."""
+
+import re
+from pathlib import Path
+
+import pytest
+import yaml
+
+from gradeline.calls.caller import Caller
+from gradeline.cases.rubrics import Rubrics
+from gradeline.checks import CHECKS
+from gradeline.cli import main
+from gradeline.inputs import read_inputs
+from gradeline.records.params import Params
+from gradeline.records.scalars import field_types
+from gradeline.trust.probes import BUILT_IN
+from repo import HOME
+
+PAGES = [HOME / "README.md", *sorted((HOME / "docs").glob("*.md"))]
+FENCE = re.compile(r"^```(\w+) ?(.*)\n((?s:.*?))^```$", re.MULTILINE)
+
+
+def examples(page):
+    return [block for block in FENCE.findall(page.read_text()) if block[0] in ("sh", "console") or block[1]]
+
+
+def run_console(repo, transcript):
+    """Each line shown under a command must be among what it prints."""
+    for command, shown in re.findall(r"^\$ (.*)\n((?:(?!\$ ).*\n)*)", transcript, re.MULTILINE):
+        printed = repo.run("bash", "-c", command, ok=None)
+        assert [line for line in shown.splitlines() if line.removesuffix("…").strip() not in printed] == []
+
+
+def try_params(repo, text):
+    before = repo.read("params.yaml")
+    repo.params(**yaml.safe_load(text))
+    assert read_inputs(Caller()).suite.cases
+    repo.write("params.yaml", before)
+
+
+@pytest.mark.parametrize("page", list(filter(examples, PAGES)), ids=lambda page: page.name)
+def test_a_pages_examples_work(page, support, monkeypatch):
+    monkeypatch.chdir(support.path)
+    for language, use, text in examples(page):
+        if use.startswith("file="):
+            support.write(name := use.removeprefix("file="), text)
+            assert not name.startswith("rubrics") or Rubrics(name).load(name).criteria
+        elif use == "params":
+            try_params(support, text)
+        elif language == "console":
+            run_console(support, text)
+        else:
+            printed = support.run(*(["python", "-c"] if use == "run" else ["bash", "-ec"]), text)
+            assert all(len(line) <= 120 and "prompt" in line for line in printed.splitlines() if "  verdict" in line)
+    support.repro()
+    assert support.detail("grade")["errors"] == 0
+
+
+def test_the_docs_name_every_command_option_param_check_and_probe():
+    text = "".join(page.read_text() for page in PAGES)
+    options = [f"--{o.lstrip('-')}" for c in main.commands.values() for p in c.params for o in p.opts if o[:2] == "--"]
+    names = [f"`gradeline {name}" for name in main.commands] + [option for option in options if option != "--open"]
+    names += [f"`{section}.{key}`" for section, kind in field_types(Params).items() for key in field_types(kind)]
+    names += [f"`{name}`" for name in (*CHECKS, *(probe.name for probe in BUILT_IN))]
+    assert [name for name in names if name not in text] == []
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for file, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+        target = Path(page.parent, file) if file else page
+        assert target.exists()
+        assert not anchor or re.search(rf"^#+ {anchor.replace('-', '.')}$", target.read_text(), re.I | re.M)

@@ -1,0 +1,37 @@
+"""What users stored with a release must open in every later one. Never regenerate `stored/`; add to it."""
+
+import shutil
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+
+from gradeline.calls.store import store_path
+
+STORED = Path(__file__).with_name("stored") / "format-1"
+
+
+@pytest.fixture
+def stored(repo):
+    """Its endpoints are the closed port that the tests default to, so any call would fail the run."""
+    shutil.copytree(STORED, repo.path, dirs_exist_ok=True)
+    return repo
+
+
+def test_a_run_and_baseline_of_format_1_open_and_replay_without_a_call(stored):
+    printed = stored.repro()
+    assert printed.count("Calls: ") == printed.count("Calls: 0 new") > 0
+    gate = stored.detail("gate")
+    assert (gate["verdict"], gate["paired"], gate["tested"], gate["judge"]) == ("PASS", 2, 0, None)
+    assert (stored.statuses(), stored.detail("agree")["n"]) == ({"a": "pass", "b": "fail"}, 1)
+    assert "0 broke" in stored.run("gradeline", "diff", "baseline")
+    stored.run("gradeline", "report")
+
+
+def test_a_call_store_of_format_1_answers_without_the_rows(stored):
+    shutil.rmtree("data/run")
+    store_path().parent.mkdir()
+    with closing(sqlite3.connect(store_path())) as connection:
+        connection.executescript(stored.read("calls.sql"))
+    assert "0 calls needed" in stored.run("gradeline", "plan")
