@@ -58,6 +58,7 @@ def server(monkeypatch):
 @pytest.fixture
 def quick_retries(monkeypatch):
     monkeypatch.setattr(dispatch, "FIRST_WAIT", 0.001)
+    monkeypatch.setattr(dispatch, "LONGEST_BACKOFF", 0.05)
 
 
 def made(tmp_path_factory, example):

@@ -9,6 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from gradeline.calls import dispatch
 from gradeline.calls.throttle import Throttle
 from gradeline.records.errors import GradelineError
 from repo import Repo, case, generate_and_grade
@@ -55,6 +56,16 @@ def test_retry_after_is_obeyed(repo, server):
     repo.cases(case("a"))
     assert generate_and_grade()[1][0].status == "pass"
     assert [later - earlier >= 1 for earlier, later in itertools.pairwise(times)] == [True, True]
+
+
+def test_a_server_that_only_fails_is_not_tried_for_every_case(repo, server, monkeypatch):
+    monkeypatch.setattr(dispatch, "OUTAGE_SECONDS", 0.5)
+    server.respond = lambda _: refusal(500, "oops")
+    repo.params(generate={"model": "openai:m"})
+    repo.cases(*(case(str(n)) for n in range(500)))
+    with pytest.raises(GradelineError, match=r"keeps failing \(HTTP 500: oops"):
+        generate_and_grade()
+    assert len(server.asked) < 100
 
 
 def test_an_outage_fails_the_stage_and_drops_no_case(repo, server, quick_retries):
@@ -160,7 +171,7 @@ def test_growing_latency_shrinks_the_window():
     throttle = Throttle(4, 100, 600)
     for flying in range(4):
         throttle.succeeded(throttle.launch(flying), 1.0)
-    assert throttle.window == 16
-    for _ in range(20):
+    assert throttle.window == 32
+    for _ in range(40):
         throttle.succeeded(throttle.launch(15), 9.0)
     assert throttle.window == 4

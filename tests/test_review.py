@@ -60,9 +60,9 @@ def test_any_text_stays_in_its_cell(text):
     assert re.search(r"<td><code>x[^<]*</code></td>\n<td>end</td>", html)
 
 
-@given(*[st.text(st.sampled_from("ab \n"), max_size=30)] * 2)
-def test_a_word_diff_holds_both_texts_whole(before, after):
-    pieces = word_diff(before, after)
+@given(*[st.text(st.sampled_from("ab \n"), max_size=30)] * 2, st.integers(1, 20))
+def test_a_word_diff_holds_both_texts_whole(before, after, most_words):
+    pieces = word_diff(before, after, most_words)
     sides = ["".join(text for kind, text in pieces if kind != other) for other in ("added", "removed")]
     assert sides == [before, after]
 

@@ -19,7 +19,8 @@ from gradeline.calls.throttle import Throttle, Ticket
 from gradeline.records.errors import GradelineError
 from gradeline.records.rows import Reply
 
-TRIES = 8  # twice as many while the endpoint answers other calls
+MOST_TRIES = 16
+OUTAGE_TRIES, OUTAGE_SECONDS = 3, 20.0  # with nothing but failures for this long, fewer tries are enough
 FIRST_WAIT, LONGEST_BACKOFF, LONGEST_WAIT = 0.25, 8.0, 300.0
 RESUME = "What was paid for is kept, and the same command finishes the job."
 
@@ -136,6 +137,6 @@ class Dispatch:
             return GradelineError(f"Cannot reach {model.name} at {model.endpoint}. {model.advice}")
         if wait > LONGEST_WAIT:
             return GradelineError(redact(f"{model.name} asks for a wait of {wait:.0f} s ({error}). {RESUME}"))
-        if tries >= (TRIES if self.throttle.failures_in_a_row >= TRIES else 2 * TRIES):
-            return GradelineError(redact(f"{model.name} failed {tries} times in a row ({error}). {RESUME}"))
+        if tries >= (OUTAGE_TRIES if self.throttle.seconds_failing >= OUTAGE_SECONDS else MOST_TRIES):
+            return GradelineError(redact(f"{model.name} keeps failing ({error}). {RESUME}"))
         return None

@@ -120,7 +120,10 @@ class Store:
             version = digest_path(path)
             if self.execute("SELECT digest FROM refills WHERE path = ?", str(path)) != [(version,)]:
                 self.put(replies_in_rows(path))
-                self.execute("REPLACE INTO refills VALUES (?, ?)", str(path), version)
+                self.note_refilled(path, version)
+
+    def note_refilled(self, path: Path, version: str | None) -> None:
+        self.execute("REPLACE INTO refills VALUES (?, ?)", str(path), version)
 
     def contents(self) -> list[tuple[str, str, int, int, str, str]]:
         """Model, role, replies, bytes, first day and last day."""

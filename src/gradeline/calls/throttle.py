@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 REFUSALS_THAT_MEAN_A_LIMIT = 4
 CUT = 0.8
-QUICK_GROWTH = 3  # added for each reply, until the first sign of a limit
+QUICK_GROWTH = 7  # added for each reply, until the first sign of a limit
 SMOOTHING = 0.2
 SLOW_FACTOR, SLOW_SLACK = 2, 0.25
 
@@ -28,7 +28,7 @@ class Throttle:
         self.window = float(start)
         self.paused_until = 0.0
         self.answered = 0
-        self.failures_in_a_row = 0
+        self._failing_since: float | None = None
         self._launched = 0
         self._failed: set[int] = set()
         self._last_cut = -1
@@ -36,6 +36,11 @@ class Throttle:
         self._calm: float | None = None  # latency under light load
         self._recent: float | None = None
         self._opened = time.monotonic()
+
+    @property
+    def seconds_failing(self) -> float:
+        """For how long nothing but failures has come back."""
+        return time.monotonic() - self._failing_since if self._failing_since else 0.0
 
     def has_room(self, flying: int) -> bool:
         return flying < int(self.window) and time.monotonic() >= self.paused_until
@@ -46,7 +51,7 @@ class Throttle:
 
     def succeeded(self, ticket: Ticket, seconds: float) -> None:
         self.answered += 1
-        self.failures_in_a_row = 0
+        self._failing_since = None
         self._recent = _blend(self._recent, seconds)
         if ticket.flying <= self.start or self._calm is None:
             self._calm = _blend(self._calm, seconds)
@@ -64,7 +69,7 @@ class Throttle:
         return (self.window + QUICK_GROWTH) * seconds_a_reply < self.timeout / 4
 
     def failed(self, ticket: Ticket, wait: float) -> None:
-        self.failures_in_a_row += 1
+        self._failing_since = self._failing_since or time.monotonic()
         self._failed.add(ticket.number)
         run = REFUSALS_THAT_MEAN_A_LIMIT
         firsts = range(ticket.number - run + 1, ticket.number + 1)

@@ -10,18 +10,19 @@ from gradeline.judging.quotes import quote_span
 from gradeline.records.rows import Grade, Output, action_lines
 from gradeline.records.runs import Run
 from gradeline.records.wording import cut
-from gradeline.reports.words import shortened, word_diff
+from gradeline.reports.words import short_diff
 
 BUDGET_BYTES = 8_500_000
 LONGEST_TEXT, SHORTEST_TEXT = 50_000, 6
+TRIAL_STEP = 37
 MORE_FOR_TROUBLE = 4  # cases that did not pass are the ones that people read
 
 
 def highlighted(text: str, quotes: Iterable[str], most: int) -> list[str]:
     """Plain and quoted stretches in turn."""
     shown, parts, position = cut(text, most), [], 0
-    for start, end in sorted(span for quote in quotes if (span := quote_span(quote, shown))):
-        if end > position:
+    for start, end in sorted(span for quote in quotes if (span := quote_span(quote, text))):
+        if start < most and (end := min(end, most)) > position:
             parts += [shown[position:start], shown[max(start, position) : end]]
             position = end
     return [*parts, shown[position:]]
@@ -61,7 +62,7 @@ class CaseData:
             return {}
         olds = self.before.outputs[output.id]
         same = any(old.text == output.text for old in olds)
-        diff = None if same else shortened(word_diff(olds[0].text, output.text), most)
+        diff = None if same else short_diff(olds[0].text, output.text, most)
         return {"was": [grade.status for grade in self.before.grades[output.id]], "diff": diff}
 
     def _case(self, name: str, most: int, texts: dict[str, int]) -> dict[str, Any]:
@@ -92,16 +93,20 @@ class CaseData:
         }
         return {key: value for key, value in data.items() if value not in (None, [])}
 
-    def json(self) -> str:
-        """Safe inside a script element."""
-        lengths = [len(outputs[0].text) for outputs in self.run.outputs.values()]
-        most = LONGEST_TEXT
-        while most > SHORTEST_TEXT and sum(min(length, most) for length in lengths) > BUDGET_BYTES / 2:
-            most = most * 3 // 4
+    def _fitted(self, names: list[str], budget: float, most: int) -> tuple[bytes, int]:
+        """These cases within the budget, and the length to which that cut their texts."""
         while True:
             texts: dict[str, int] = {}
-            cases = [self._case(name, most, texts) for name in self.run.cases]
+            cases = [self._case(name, most, texts) for name in names]
             encoded = msgspec.json.encode({"cases": cases, "texts": list(texts)}).replace(b"<", b"\\u003c")
-            if len(encoded) <= BUDGET_BYTES or most <= SHORTEST_TEXT:
-                return encoded.decode()
-            most = max(SHORTEST_TEXT, int(most * 0.8 * (BUDGET_BYTES / len(encoded)) ** 2))
+            if len(encoded) <= budget or most <= SHORTEST_TEXT:
+                return encoded, most
+            most = max(SHORTEST_TEXT, int(most * 0.8 * budget / len(encoded)))
+
+    def json(self) -> str:
+        """Safe inside a script element."""
+        names, most = list(self.run.cases), LONGEST_TEXT
+        # Trying lengths on a few cases first spares building all of them again and again.
+        if few := names[TRIAL_STEP // 2 :: TRIAL_STEP]:
+            _, most = self._fitted(few, BUDGET_BYTES * len(few) / len(names), most)
+        return self._fitted(names, BUDGET_BYTES, most)[0].decode()

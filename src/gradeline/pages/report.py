@@ -19,7 +19,7 @@ from gradeline.records.wording import cut
 from gradeline.reports import figures
 from gradeline.reports.diff import Diff
 from gradeline.reports.summary import why
-from gradeline.reports.words import shortened, word_diff
+from gradeline.reports.words import short_diff
 from gradeline.trust.calibration import disagreements
 from gradeline.trust.probing import ORIGINAL
 
@@ -34,7 +34,7 @@ def _example_pairs() -> dict[str, list[dict[str, Any]]]:
     examples: dict[str, list[dict[str, Any]]] = {}
     for old, new in sorted(pairs, key=lambda pair: -abs((pair[0].score or 0) - (pair[1].score or 0))):
         if len(shown := examples.setdefault(new.probe, [])) < PAIRS_A_PROBE:
-            diff = shortened(word_diff(old.output, new.output), MOST_CHARACTERS)
+            diff = short_diff(old.output, new.output, MOST_CHARACTERS)
             shown.append({"id": new.id, "before": old.score, "after": new.score, "diff": diff})
     return examples
 

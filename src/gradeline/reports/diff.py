@@ -11,7 +11,7 @@ from gradeline.records.runs import Baseline, Run
 from gradeline.records.wording import code, counted, cut, named
 from gradeline.reports import figures, markdown
 from gradeline.reports.summary import input_changes, metrics_table
-from gradeline.reports.words import marked, shortened, word_diff
+from gradeline.reports.words import marked, short_diff
 from gradeline.stats.permutation import permutation_test
 
 KINDS = {"broke": "Broke", "erred": "Now errors", "fixed": "Fixed", "changed": "Other changed outputs"}
@@ -60,7 +60,7 @@ class Diff:
             "before": old_grade.status,
             "after": grade.status,
             "reasons": grade.reasons(),
-            "diff": marked(shortened(word_diff(was.text, output.text), most)),
+            "diff": marked(short_diff(was.text, output.text, most)),
         }
 
     def as_json(self) -> dict[str, Any]:

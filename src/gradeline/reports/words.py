@@ -4,20 +4,20 @@ import re
 from typing import Literal
 
 Piece = tuple[Literal["same", "removed", "added"], str]
-MOST_WORDS = 20_000  # that differ; past this the middle counts as replaced whole
+MOST_WORDS = 20_000
 CONTEXT = 60
 
 
-def word_diff(before: str, after: str) -> list[Piece]:
+def word_diff(before: str, after: str, most_words: int = MOST_WORDS) -> list[Piece]:
+    """From the first difference on, `most_words` are aligned; whatever differs after them counts as replaced whole."""
     from rapidfuzz.distance import Indel, Postfix, Prefix
 
     old, new = (re.findall(r"\S+\s*|\s+", text) for text in (before, after))
     head = Prefix.similarity(old, new)
     tail = Postfix.similarity(old[head:], new[head:])
     gone, come = old[head : len(old) - tail], new[head : len(new) - tail]
-    spans = [("replace", 0, len(gone), 0, len(come))]
-    if max(len(gone), len(come)) <= MOST_WORDS:
-        spans = [(op.tag, op.src_start, op.src_end, op.dest_start, op.dest_end) for op in Indel.opcodes(gone, come)]
+    spans = Indel.opcodes(gone[:most_words], come[:most_words]).as_list()
+    spans.append(("replace", most_words, len(gone), most_words, len(come)))
     pieces: list[Piece] = [("same", "".join(old[:head]))]
     removed = added = ""
     for tag, start, end, new_start, new_end in spans:
@@ -30,8 +30,9 @@ def word_diff(before: str, after: str) -> list[Piece]:
     return [piece for piece in pieces if piece[1]]
 
 
-def shortened(pieces: list[Piece], most: int) -> list[Piece]:
+def short_diff(before: str, after: str, most: int) -> list[Piece]:
     """Within about `most` characters: long unchanged stretches lose their middle, and then the end is cut."""
+    pieces = word_diff(before, after, min(most, MOST_WORDS))
     if sum(len(text) for _, text in pieces) <= most:
         return pieces
     kept: list[Piece] = []

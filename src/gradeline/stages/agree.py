@@ -3,11 +3,11 @@
 from collections import Counter
 
 from gradeline.records import layout
-from gradeline.records.files import WORKSPACE, write_csv, write_rows
+from gradeline.records.files import WORKSPACE, write_csv
 from gradeline.records.rows import Label
 from gradeline.records.runs import Run, write_metrics
 from gradeline.records.wording import counted
-from gradeline.stages.shared import open_suite, report_calls
+from gradeline.stages.shared import open_suite, report_calls, save_rows
 from gradeline.trust.calibration import DISAGREEMENT_COLUMNS, calibrate, disagreements
 from gradeline.trust.card import report_card
 from gradeline.trust.draws import corrected_pass_rate
@@ -18,7 +18,7 @@ def run() -> int:
     labels = WORKSPACE.rows(layout.LABELS, Label)
     suite = open_suite(results, layout.CALIBRATION, with_cases=bool(labels))
     rows = calibrate(suite, labels)
-    write_rows(layout.CALIBRATION, rows)
+    save_rows(suite, layout.CALIBRATION, rows)
     write_csv(layout.DISAGREEMENTS, DISAGREEMENT_COLUMNS, (list(entry.values()) for entry in disagreements(rows)))
     levels = ((name, row.reference(name), row.levels[name]) for row in rows if not row.error for name in row.labels)
     pairs = ([f"{name} {label}", f"{name} {judged}"] for name, label, judged in levels)

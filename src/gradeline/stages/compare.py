@@ -3,18 +3,18 @@
 from gradeline.gate.baseline import whole_baseline
 from gradeline.gate.verdict import weigh
 from gradeline.records import layout
-from gradeline.records.files import write_rows, write_text
+from gradeline.records.files import write_text
 from gradeline.records.pipeline import Pipeline
 from gradeline.records.runs import Run, write_metrics
 from gradeline.reports.summary import summary
-from gradeline.stages.shared import open_suite, report_calls
+from gradeline.stages.shared import open_suite, report_calls, save_rows
 
 
 def run() -> int:
     results, baseline = Run(), whole_baseline()
     suite = open_suite(results, layout.RECHECKS)
     detail, rechecks = weigh(suite, results, baseline)
-    write_rows(layout.RECHECKS, rechecks)
+    save_rows(suite, layout.RECHECKS, rechecks)
     write_metrics("gate", detail)
     write_text(layout.SUMMARY, summary(results, baseline, private=Pipeline().private))
     report_calls(suite, detail["verdict"])

@@ -5,11 +5,10 @@ from pathlib import Path
 
 from gradeline.gate.measures import measure_outputs
 from gradeline.records import layout
-from gradeline.records.files import write_rows
 from gradeline.records.hashes import digest, digest_in_any_order, digest_path
 from gradeline.records.runs import Run, write_metrics
 from gradeline.records.wording import counted
-from gradeline.stages.shared import open_suite, report_calls
+from gradeline.stages.shared import open_suite, report_calls, save_rows
 from gradeline.suite import Suite
 
 
@@ -32,7 +31,7 @@ def _inputs(suite: Suite) -> dict[str, object]:
 def run() -> int:
     suite = open_suite(Run(), layout.OUTPUTS)
     outputs = suite.generate(suite.samples(range(suite.params.generate.repeats)))
-    write_rows(layout.OUTPUTS, outputs)
+    save_rows(suite, layout.OUTPUTS, outputs)
     metrics = measure_outputs(outputs)
     write_metrics("generate", metrics | {"stored": suite.target.model is None, "inputs": _inputs(suite)})
     done = counted(len(outputs), "output")

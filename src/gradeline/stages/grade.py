@@ -2,12 +2,12 @@
 
 from gradeline.gate.measures import measure_grades
 from gradeline.records import layout
-from gradeline.records.files import WORKSPACE, write_csv, write_rows
+from gradeline.records.files import WORKSPACE, write_csv
 from gradeline.records.hashes import digest, digest_in_any_order
 from gradeline.records.rows import Output, by_case
 from gradeline.records.runs import Run, write_metrics
 from gradeline.reports.terminal import say
-from gradeline.stages.shared import open_suite, report_calls
+from gradeline.stages.shared import open_suite, report_calls, save_rows
 from gradeline.suite import Suite
 
 TAG_COLUMNS = ("pass_rate", "low", "high", "passed", "failed")
@@ -31,7 +31,7 @@ def run() -> int:
     suite = open_suite(Run(), layout.GRADES)
     outputs = WORKSPACE.rows(layout.OUTPUTS, Output)
     grades = suite.grade(outputs)
-    write_rows(layout.GRADES, grades)
+    save_rows(suite, layout.GRADES, grades)
     judged = any(grade.request for grade in grades)
     own_judge = judged and suite.judge.shares_model_with(outputs[0].model)
     metrics = measure_grades(suite.cases, by_case(grades))

@@ -1,11 +1,10 @@
 """Judge altered copies of some texts."""
 
 from gradeline.records import layout
-from gradeline.records.files import write_rows
 from gradeline.records.params import read_params
 from gradeline.records.runs import Run, write_metrics
 from gradeline.records.wording import counted
-from gradeline.stages.shared import open_suite, report_calls
+from gradeline.stages.shared import open_suite, report_calls, save_rows
 from gradeline.trust.bias import measure_bias
 from gradeline.trust.probes import chosen_probes
 from gradeline.trust.probing import candidates, run_probes
@@ -17,7 +16,7 @@ def run() -> int:
     pool = candidates(suite, results) if settings.texts else []
     probes = chosen_probes(settings) if pool else []
     rows = run_probes(suite, pool, probes)
-    write_rows(layout.PROBES, rows)
+    save_rows(suite, layout.PROBES, rows)
     write_metrics("probe", {"judge": suite.judge.name if rows else None} | measure_bias(suite, rows, probes))
     return report_calls(
         suite, f"Ran {counted(len(probes), 'probe')} on {counted(len({r.source for r in rows}), 'text')}"

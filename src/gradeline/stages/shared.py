@@ -1,8 +1,13 @@
 """What the stages that make calls have in common."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
+from msgspec import Struct
+
 from gradeline.calls.caller import Caller
+from gradeline.records.files import write_rows
+from gradeline.records.hashes import digest_path
 from gradeline.records.params import read_params
 from gradeline.records.runs import Run
 from gradeline.reports.terminal import say
@@ -14,6 +19,12 @@ def open_suite(run: Run, overwrites: Path, *, with_cases: bool = True) -> Suite:
     caller = Caller(in_stage=True)
     caller.store.refill([overwrites])
     return Suite(read_params(), run.cases if with_cases else {}, caller)
+
+
+def save_rows(suite: Suite, path: Path, rows: Sequence[Struct]) -> None:
+    write_rows(path, rows)
+    if rows:  # their replies came from the store, so no later stage need read them back in
+        suite.caller.store.note_refilled(path, digest_path(path))
 
 
 def report_calls(suite: Suite, done: str) -> int:

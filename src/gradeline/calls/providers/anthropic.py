@@ -61,10 +61,14 @@ class Provider(BatchModel):
             return
         with _collector_paused():
             import anthropic
+            import httpx2
+        self._tls = httpx2.create_ssl_context()
+        self._idle: list[anthropic.Anthropic] = []
         timeout = anthropic.Timeout(settings.timeout(), connect=web.CONNECT_SECONDS)
+        key, http = web.key_from(KEY) or None, anthropic.DefaultHttpxClient(verify=self._tls)
         try:
             client = anthropic.Anthropic(
-                api_key=web.key_from(KEY) or None, base_url=self.url, max_retries=0, timeout=timeout
+                api_key=key, base_url=self.url, max_retries=0, timeout=timeout, http_client=http
             )
         except anthropic.AnthropicError as error:
             raise GradelineError(f"{self.name} has no usable credentials ({error}). Set {KEY}.") from None
@@ -91,10 +95,24 @@ class Provider(BatchModel):
         except anthropic.AnthropicError as error:
             raise GradelineError(f"{self.name}: {error}") from None
 
+    @contextmanager
+    def _free_client(self) -> Iterator["anthropic.Anthropic"]:
+        """One for each call in flight: a shared client scans all of its connections twice a call, under a lock."""
+        import anthropic
+
+        try:
+            client = self._idle.pop()
+        except IndexError:
+            client = self.client.with_options(http_client=anthropic.DefaultHttpxClient(verify=self._tls))
+        try:
+            yield client
+        finally:
+            self._idle.append(client)
+
     def send(self, body: Body) -> Reply:
-        with self._translated():
+        with self._translated(), self._free_client() as client:
             # Raw, because the SDK's own parsing is slow and accepts anything as a message.
-            content = self.client.messages.with_raw_response.create(**body).http_response.content
+            content = client.messages.with_raw_response.create(**body).http_response.content
         return web.parse(content, self._read)
 
     def _read(self, message: Any) -> Reply:
