@@ -31,11 +31,11 @@ def pinned_files(starter: Path) -> dict[str, bytes]:
     local = Path(url2pathname(urlsplit(url).path)) if url.startswith("file:") else None
     files = {"constraints.txt": (starter / "constraints.txt").read_bytes()}
     if "vcs_info" in origin:
-        requirement = f"gradeline @ git+{url}@{origin['vcs_info']['commit_id']}"
+        requirement = f"git+{url}@{origin['vcs_info']['commit_id']}"  # older pips refuse "NAME @" before a file URL
     elif local and local.is_dir():
-        requirement = f"gradeline @ {_from_checkout(local)}"
+        requirement = _from_checkout(local)
     elif local and local.is_file():
         requirement, files[f"vendor/{local.name}"] = f"./vendor/{local.name}", local.read_bytes()
     else:
-        requirement = f"gradeline @ {url}" if url else f"gradeline=={installed.version}"
+        requirement = url or f"gradeline=={installed.version}"
     return files | {"requirements.txt": f"{HEADER}-c constraints.txt\n{requirement}\n".encode()}

@@ -23,7 +23,9 @@ def verdict_on(figures: dict[str, Any], error_share: float, settings: Agree, *, 
     def too_few(more: float, why: str) -> dict[str, Any]:
         # Only half of new labels land in the half that decides.
         count = min(MOST_MORE, max(1, ceil(more)) * (2 if halved else 1))
-        return _verdict("too few labels", f"label about {count} more: {why}", count)
+        return _verdict(
+            "too few labels", f"label {'about' if count < MOST_MORE else 'over'} {count} more: {why}", count
+        )
 
     if error_share > MOST_ERRORS:
         return _verdict("not trusted", f"the judge gave no verdict on {error_share:.0%} of the texts")
