@@ -63,6 +63,14 @@ def test_a_fluke_alone_passes(sampled, server):
     assert (gate["verdict"], gate["flaky"]) == ("PASS", ["4"])
 
 
+def test_one_fluke_that_many_cases_share_counts_once(repo, server):
+    repo.params(generate={"model": "openai:m"})
+    repo.cases(*(case(str(n), "the same question") for n in range(12)))
+    repo.accept()
+    gate = misbehave(repo, server, lambda asked: Say("BAD") if asked.attempt == 1 else None)
+    assert (gate["verdict"], gate["p"], len(gate["flaky"])) == ("PASS", 0.25, 12)
+
+
 def test_the_spend_is_bounded_when_everything_breaks(sampled, server):
     gate = misbehave(sampled, server, lambda _: Say("BAD"))
     assert (len(gate["broke"]), len(gate["unconfirmed"]), times_asked(server, "29")) == (10, 20, 1)

@@ -1,6 +1,6 @@
 """What the target changed: new outputs against the baseline's, under one and the same grading."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
 from math import comb
 from statistics import fmean
 from typing import Any
@@ -15,6 +15,7 @@ from gradeline.stats.permutation import permutation_test
 from gradeline.stats.power import detectable_drop, streak_needed
 
 ENOUGH_CONFIRMED = 10
+Value = Callable[[Grade], int | None]
 
 
 def _confirm_suspects(c: Comparison, skip_errors: bool) -> tuple[Confirmation[str], set[str]]:
@@ -40,12 +41,30 @@ def _confirm_suspects(c: Comparison, skip_errors: bool) -> tuple[Confirmation[st
     return found, erring
 
 
-def _drop_p(c: Comparison, names: Iterable[str]) -> float:
-    return permutation_test((passes(c.before[name]), passes(c.run.grades[name])) for name in names).lower
+def _passed(grade: Grade) -> int | None:
+    return None if grade.status == "error" else int(grade.status == "pass")
 
 
-def _scores(grades: Iterable[Grade]) -> list[int]:
-    return [round(grade.score) for grade in grades if grade.score is not None]
+def _score(grade: Grade) -> int | None:
+    return None if grade.score is None else round(grade.score)
+
+
+def _totals(cases: Iterable[Sequence[Grade]], value: Value) -> list[int]:
+    """For each sample, the sum over these cases. A sample in which one of them has no value is left out."""
+    rows = ([value(grade) for grade in grades] for grades in cases)
+    return [sum(v or 0 for v in sample) for sample in zip(*rows, strict=False) if None not in sample]
+
+
+def _drop_p(c: Comparison, names: Iterable[str], value: Value = _passed) -> float:
+    """Cases that ask the same thing share their calls, and so their luck: they count as one."""
+    clusters: dict[str, list[str]] = {}
+    for name in names:
+        if _totals([c.before[name]], value) and _totals([c.run.grades[name]], value):
+            clusters.setdefault(c.run.outputs[name][0].key or name, []).append(name)
+    return permutation_test(
+        (_totals((c.before[name] for name in some), value), _totals((c.run.grades[name] for name in some), value))
+        for some in clusters.values()
+    ).lower
 
 
 def _tag_drops(c: Comparison) -> Iterable[Reason]:
@@ -69,8 +88,8 @@ def _broad_drops(c: Comparison, change: float, p: float) -> Iterable[Reason]:
         )
     if c.tags:
         yield from _tag_drops(c)
-    scores = [(_scores(c.before[name]), _scores(c.run.grades[name])) for name in c.moved]
-    if (p := permutation_test(scores).lower) <= c.alpha("score"):
+    if (p := _drop_p(c, c.moved, _score)) <= c.alpha("score"):
+        scores = ((_totals([c.before[name]], _score), _totals([c.run.grades[name]], _score)) for name in c.moved)
         fall = fmean(fmean(old) - fmean(new) for old, new in scores if old and new)
         yield Reason(kind="target", text=f"The rubric score fell by {fall:.1f} on the same cases (p = {p:.2g}).")
 
