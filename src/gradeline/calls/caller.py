@@ -88,8 +88,9 @@ class Caller:
     def _send(self, model: Model, calls: list[Call], keep: Callable[[list[Reply]], None]) -> None:
         from gradeline.calls.dispatch import Dispatch
 
-        budget, estimate = self.budget, self.estimate(calls[:50])
-        expected = charge(model, estimate, len(calls[:50])) / len(calls[:50])
+        budget, typical = self.budget, calls[:50]
+        estimate = self.estimate(typical)
+        expected = charge(model, estimate, len(typical)) / len(typical)
         spent_before, made_before = budget.spent, self.made - self.to_retry
 
         def affordable(flying: int) -> bool:

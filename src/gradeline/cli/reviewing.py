@@ -12,10 +12,11 @@ from gradeline.records.pipeline import Pipeline
 from gradeline.records.runs import Run
 from gradeline.records.wording import code, counted
 from gradeline.reports.terminal import say
+from gradeline.stages.tripwire import TRIPPED_ADVICE
 
 REPORTS = Path("gradeline-reports")
 FAILURES = {
-    "TRIPPED": "TRIPPED. Mend the change, or run `gradeline accept` if it is meant.",
+    "TRIPPED": TRIPPED_ADVICE,
     "NO_BASELINE": "There is no baseline. Run `gradeline accept`, and commit it.",
 }
 

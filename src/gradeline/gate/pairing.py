@@ -29,9 +29,13 @@ def pair(before: Mapping[str, Case], after: Mapping[str, Case]) -> Pairing:
     return pairing
 
 
+def passed(grade: Grade) -> int | None:
+    """1 for a pass and 0 for a fail. An error is neither."""
+    return None if grade.status == "error" else int(grade.status == "pass")
+
+
 def passes(grades: Iterable[Grade]) -> list[int]:
-    """1 for each pass and 0 for each fail. An error is neither."""
-    return [int(grade.status == "pass") for grade in grades if grade.status != "error"]
+    return [value for value in map(passed, grades) if value is not None]
 
 
 def always(status: str, grades: Iterable[Grade]) -> bool:

@@ -7,7 +7,7 @@ from typing import Any
 
 from gradeline.gate.comparison import Comparison
 from gradeline.gate.confirming import Confirmation, confirm
-from gradeline.gate.pairing import always, paired_change, passes
+from gradeline.gate.pairing import always, paired_change, passed, passes
 from gradeline.gate.reasons import Reason
 from gradeline.records.rows import Grade
 from gradeline.records.wording import code, counted, named
@@ -41,10 +41,6 @@ def _confirm_suspects(c: Comparison, skip_errors: bool) -> tuple[Confirmation[st
     return found, erring
 
 
-def _passed(grade: Grade) -> int | None:
-    return None if grade.status == "error" else int(grade.status == "pass")
-
-
 def _score(grade: Grade) -> int | None:
     return None if grade.score is None else round(grade.score)
 
@@ -55,7 +51,7 @@ def _totals(cases: Iterable[Sequence[Grade]], value: Value) -> list[int]:
     return [sum(v or 0 for v in sample) for sample in zip(*rows, strict=False) if None not in sample]
 
 
-def _drop_p(c: Comparison, names: Iterable[str], value: Value = _passed) -> float:
+def _drop_p(c: Comparison, names: Iterable[str], value: Value = passed) -> float:
     """Cases that ask the same thing share their calls, and so their luck: they count as one."""
     clusters: dict[str, list[str]] = {}
     for name in names:
