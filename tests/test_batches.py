@@ -23,7 +23,8 @@ def sizes(server):
 def test_results_are_matched_by_id_and_cost_half(server):
     outputs, grades = generate_and_grade()
     assert [(output.text, output.cost_usd) for output in outputs] == [(f"echo question {n}", 0.0015) for n in range(5)]
-    assert ({grade.status for grade in grades}, sizes(server)) == ({"pass"}, [5, 5])
+    assert {grade.status for grade in grades} == {"pass"}
+    assert sizes(server) == [5, 5]
 
 
 def test_a_batch_is_split_at_the_limits(server, monkeypatch):
@@ -37,7 +38,8 @@ def test_expired_and_errored_items_are_sent_again_and_invalid_ones_are_not(serve
     faults = {"question 0": DROP, "question 1": refusal(500, "oops"), "question 2": refusal(400, "bad")}
     server.respond = lambda asked: (asked.attempt == 1 and faults.get(asked.user)) or normal(asked)
     statuses = [grade.status for grade in generate_and_grade()[1]]
-    assert (statuses, sizes(server)) == (["pass", "pass", "error", "pass", "pass"], [5, 2, 4])
+    assert statuses == ["pass", "pass", "error", "pass", "pass"]
+    assert sizes(server) == [5, 2, 4]
 
 
 def test_items_that_keep_failing_stop_the_run(server):
@@ -62,7 +64,8 @@ def test_a_killed_run_picks_its_batch_up_even_with_batching_off(repo, server, mo
     server.batches_end = True
     monkeypatch.delenv("GRADELINE_BATCH")
     repo.repro()
-    assert (sizes(server), len(server.billed)) == ([5], 10)
+    assert sizes(server) == [5]
+    assert len(server.billed) == 10
 
 
 def test_a_batch_over_the_cap_is_not_sent(server, monkeypatch):
@@ -78,4 +81,5 @@ def test_re_samples_are_never_batched(repo, server):
     server.respond = lambda asked: Say("BAD")
     repo.params(generate={"seed": 1})
     repo.repro(ok=False)
-    assert (repo.detail("gate")["broke"], sizes(server)) == (["a"], [1, 3, 1])
+    assert repo.detail("gate")["broke"] == ["a"]
+    assert sizes(server) == [1, 3, 1]

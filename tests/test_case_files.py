@@ -73,21 +73,25 @@ def test_a_file_as_people_save_it_gives_the_clean_result(name):
 def test_values_stay_as_typed():
     text = "{id: 007, input: 1:30, expected: no, vars: {price: 1.50, n: 3, day: 2026-01-01}, checks: "
     (case,) = load("a.yaml", text + "[{type: equals, value: True}, {type: overlap, value: 1.10, min: 1e-3}]}")
-    assert (case.id, case.input, case.expected) == ("007", "1:30", "no")
+    assert case.id == "007"
+    assert case.input == "1:30"
+    assert case.expected == "no"
     assert case.vars == {"day": "2026-01-01", "n": 3, "price": "1.50"}
     assert case.checks == [{"type": "equals", "value": "True"}, {"type": "overlap", "value": "1.10", "min": 0.001}]
 
 
 def test_a_json_number_stays_a_number_in_vars_and_keeps_its_digits_as_text():
     (case,) = load("a.jsonl", '{"input": 1.50, "vars": {"price": 1.50}}')
-    assert (case.input, case.vars) == ("1.50", {"price": 1.5})
+    assert case.input == "1.50"
+    assert case.vars == {"price": 1.5}
 
 
 def test_a_sheet_gives_what_its_cells_show():
     row = [7, "q", datetime.time(1, 30), 0.25, datetime.date(2026, 1, 2), 2.0]
     formats = [("A2", "000"), ("C2", "h:mm"), ("D2", "0%")]
     (case,) = load("a.xlsx", workbook([["id", "input", "at", "share", "day", "n"], row], formats))
-    assert (case.id, case.vars) == ("007", {"at": "1:30", "share": "25%", "day": "2026-01-02", "n": "2"})
+    assert case.id == "007"
+    assert case.vars == {"at": "1:30", "share": "25%", "day": "2026-01-02", "n": "2"}
 
 
 def test_other_columns_are_vars_and_a_check_column_may_repeat():

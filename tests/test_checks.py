@@ -101,7 +101,8 @@ def test_a_negated_python_check(tmp_path, monkeypatch, body, status, reason):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "mine.py").write_text(f"def check(case, output, word):\n    {body}\n")
     found = result({"type": "python", "value": "mine.py:check", "options": {"word": "the "}, "not": True}, "the output")
-    assert (found.status, reason in found.reason) == (status, True)
+    assert found.status == status
+    assert reason in found.reason
 
 
 @pytest.mark.parametrize(

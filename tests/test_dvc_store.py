@@ -49,7 +49,8 @@ def test_no_case_text_reaches_git_or_the_comment(private, server):
     comment += private.run("gradeline", "diff", "HEAD", "--format", "md")
     assert PLANTED in private.run("gradeline", "diff", "HEAD")
     private.commit()
-    assert ("Broke (4)" in comment, PLANTED in comment + history(private)) == (True, False)
+    assert "Broke (4)" in comment
+    assert PLANTED not in comment + history(private)
 
 
 def test_a_teammate_pulls_any_version_of_the_data_and_pays_nothing(private, server, tmp_path):
@@ -66,7 +67,9 @@ def test_a_teammate_pulls_any_version_of_the_data_and_pays_nothing(private, serv
         clone.run("dvc", "pull")
         clone.run("gradeline", "verify")
         clone.repro("--force")
-        assert (len(clone.rows("grades")), len(server.asked), clone.changes()) == (count, paid, "")
+        assert len(clone.rows("grades")) == count
+        assert len(server.asked) == paid
+        assert clone.changes() == ""
 
 
 def test_a_queued_experiment_works_there_too(private):

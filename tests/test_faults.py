@@ -41,7 +41,8 @@ def test_a_fifth_of_calls_failing_still_ends_in_the_true_pass_rate(repo, server,
     repo.params(generate={"model": model}, judge={"model": model})
     repo.cases(*judged_cases(50))
     statuses = [grade.status for grade in generate_and_grade()[1]]
-    assert (statuses.count("pass"), statuses.count("fail")) == (40, 10)
+    assert statuses.count("pass") == 40
+    assert statuses.count("fail") == 10
     assert len(server.asked) > 110
 
 
@@ -55,7 +56,8 @@ def test_retry_after_is_obeyed(repo, server):
     server.respond = respond
     repo.cases(case("a"))
     assert generate_and_grade()[1][0].status == "pass"
-    assert [later - earlier >= 1 for earlier, later in itertools.pairwise(times)] == [True, True]
+    assert len(times) == 3
+    assert min(later - earlier for earlier, later in itertools.pairwise(times)) >= 1
 
 
 def test_a_server_that_only_fails_is_not_tried_for_every_case(repo, server, monkeypatch):
@@ -75,7 +77,8 @@ def test_an_outage_fails_the_stage_and_drops_no_case(repo, server, quick_retries
     with pytest.raises(GradelineError, match="the same command finishes the job"):
         generate_and_grade()
     server.respond = normal
-    assert (len(generate_and_grade()[1]), len(server.billed)) == (5, 5)
+    assert len(generate_and_grade()[1]) == 5
+    assert len(server.billed) == 5
 
 
 @pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGINT], ids=["kill", "ctrl-c"])
@@ -99,7 +102,8 @@ def test_a_killed_run_pays_again_only_for_calls_in_flight(repo, server, monkeypa
         assert "Traceback" not in run.communicate()[0]
     released.set()
     repo.repro()
-    assert (len(server.billed), repo.detail("grade")["pass_rate"]) == (40, 0.8)
+    assert len(server.billed) == 40
+    assert repo.detail("grade")["pass_rate"] == 0.8
 
 
 def test_a_full_disk_loses_no_committed_or_paid_result(repo, server, monkeypatch):
@@ -113,7 +117,8 @@ def test_a_full_disk_loses_no_committed_or_paid_result(repo, server, monkeypatch
     repo.stage("prepare")
     # A limit on file size makes writes fail as a full disk does.
     printed = repo.run("bash", "-c", "ulimit -f 300; python src/run.py generate", ok=False)
-    assert ("Free some space" in printed, repo.read("data/run/outputs.jsonl")) == (True, committed)
+    assert "Free some space" in printed
+    assert repo.read("data/run/outputs.jsonl") == committed
     repo.repro()
     assert len(server.billed) == 1 + 40 + 1  # the one that was in flight
 
@@ -161,10 +166,12 @@ def test_a_run_of_refusals_pauses_and_shrinks_the_window_but_scattered_ones_do_n
     tickets = [throttle.launch(flying) for flying in range(20)]
     for ticket in tickets[:10:2]:
         throttle.failed(ticket, 60)
-    assert (throttle.window, throttle.has_room(0)) == (20, True)
+    assert throttle.window == 20
+    assert throttle.has_room(0)
     for ticket in tickets[16:]:
         throttle.failed(ticket, 60)
-    assert (throttle.window, throttle.has_room(0)) == (16, False)
+    assert throttle.window == 16
+    assert not throttle.has_room(0)
 
 
 def test_growing_latency_shrinks_the_window():

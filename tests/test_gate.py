@@ -44,23 +44,31 @@ def test_accept_says_the_cost_takes_fresh_samples_and_leaves_verify_passing(repo
     repo.repro()
     assert "There is no baseline" in repo.run("gradeline", "verify", ok=False)
     assert "3 calls needed, about $0.0090" in repo.run("gradeline", "accept")
-    assert (len(server.asked), "PASS" in repo.run("gradeline", "verify")) == (4, True)
+    assert len(server.asked) == 4
+    assert "PASS" in repo.run("gradeline", "verify")
 
 
 def test_one_broken_case_is_confirmed_and_a_fluke_is_flaky(sampled, server):
     gate = misbehave(
         sampled, server, lambda a: Say("BAD") if a.user == "3" or (a.user, a.attempt) == ("4", 1) else None
     )
-    assert (gate["verdict"], gate["broke"], gate["flaky"], sampled.kinds()) == ("TRIPPED", ["3"], ["4"], {"target"})
-    assert (times_asked(server, "4"), times_asked(server, "3") > 8, times_asked(server, "5")) == (2, True, 1)
+    assert gate["verdict"] == "TRIPPED"
+    assert gate["broke"] == ["3"]
+    assert gate["flaky"] == ["4"]
+    assert sampled.kinds() == {"target"}
+    assert times_asked(server, "4") == 2
+    assert times_asked(server, "3") > 8
+    assert times_asked(server, "5") == 1
     judged = sum(bool(asked.schema) and asked.output == "BAD" for asked in server.asked)
-    assert (judged, sampled.detail("grade")["passed"]) == (times_asked(server, "3") + 1, 28)
+    assert judged == times_asked(server, "3") + 1
+    assert sampled.detail("grade")["passed"] == 28
     assert "1 case broke" in sampled.run("gradeline", "accept")
 
 
 def test_a_fluke_alone_passes(sampled, server):
     gate = misbehave(sampled, server, lambda a: Say("BAD") if a.user == "4" and a.attempt < 4 else None)
-    assert (gate["verdict"], gate["flaky"]) == ("PASS", ["4"])
+    assert gate["verdict"] == "PASS"
+    assert gate["flaky"] == ["4"]
 
 
 def test_one_fluke_that_many_cases_share_counts_once(repo, server):
@@ -68,12 +76,16 @@ def test_one_fluke_that_many_cases_share_counts_once(repo, server):
     repo.cases(*(case(str(n), "the same question") for n in range(12)))
     repo.accept()
     gate = misbehave(repo, server, lambda asked: Say("BAD") if asked.attempt == 1 else None)
-    assert (gate["verdict"], gate["p"], len(gate["flaky"])) == ("PASS", 0.25, 12)
+    assert gate["verdict"] == "PASS"
+    assert gate["p"] == 0.25
+    assert len(gate["flaky"]) == 12
 
 
 def test_the_spend_is_bounded_when_everything_breaks(sampled, server):
     gate = misbehave(sampled, server, lambda _: Say("BAD"))
-    assert (len(gate["broke"]), len(gate["unconfirmed"]), times_asked(server, "29")) == (10, 20, 1)
+    assert len(gate["broke"]) == 10
+    assert len(gate["unconfirmed"]) == 20
+    assert times_asked(server, "29") == 1
 
 
 def test_a_broad_drop_trips_though_no_case_is_confirmed(sampled, server):
@@ -83,13 +95,19 @@ def test_a_broad_drop_trips_though_no_case_is_confirmed(sampled, server):
         lambda a: Say("BAD") if a.attempt == 1 and a.user in ["1", "3", "5", "7", "9", "11", "13"] else None,
     )
     texts = " ".join(reason["text"] for reason in gate["reasons"])
-    assert (gate["broke"], gate["change"]) == ([], pytest.approx(-7 / 30))
-    assert [words in texts for words in ("pass rate fell", "tag `odd`", "score", "`even`")] == [True] * 3 + [False]
+    assert gate["broke"] == []
+    assert gate["change"] == pytest.approx(-7 / 30)
+    assert "pass rate fell" in texts
+    assert "tag `odd`" in texts
+    assert "score" in texts
+    assert "`even`" not in texts
 
 
 def test_an_error_on_a_case_that_the_baseline_graded_trips_once_confirmed(sampled, server):
     gate = misbehave(sampled, server, lambda a: refusal(400, "too long") if a.user == "3" else None)
-    assert (gate["broke"], sampled.kinds(), times_asked(server, "3") > 8) == (["3"], {"errors"}, True)
+    assert gate["broke"] == ["3"]
+    assert sampled.kinds() == {"errors"}
+    assert times_asked(server, "3") > 8
 
 
 def test_the_baselines_own_inputs_pass_though_the_run_was_unlucky(repo, server):
@@ -97,7 +115,10 @@ def test_the_baselines_own_inputs_pass_though_the_run_was_unlucky(repo, server):
     repo.cases(*(case(str(n)) for n in range(10)))
     repo.accept()
     gate = repo.detail("gate")
-    assert (repo.detail("grade")["pass_rate"], gate["verdict"], gate["change"], len(server.asked)) == (0, "PASS", 0, 40)
+    assert repo.detail("grade")["pass_rate"] == 0
+    assert gate["verdict"] == "PASS"
+    assert gate["change"] == 0
+    assert len(server.asked) == 40
 
 
 def judge_says(level, **more):
@@ -112,7 +133,10 @@ def rejudge(repo, server, answer):
 
 def test_a_harsher_judge_is_told_apart_from_the_target(sampled, server):
     gate = rejudge(sampled, server, lambda asked: judge_says(0) if asked.output == "echo 3" else None)
-    assert (sampled.kinds(), gate["broke"], gate["change"], gate["judge"]["harsher"]) == ({"judge"}, [], 0, ["3"])
+    assert sampled.kinds() == {"judge"}
+    assert gate["broke"] == []
+    assert gate["change"] == 0
+    assert gate["judge"]["harsher"] == ["3"]
     assert all(asked.schema for asked in server.asked)
 
 
@@ -127,7 +151,9 @@ def test_when_both_moved_each_gets_its_own_share(sampled, server):
 
     server.respond = respond
     gate = rerun(sampled)
-    assert (sampled.kinds(), gate["broke"], gate["judge"]["harsher"]) == ({"judge", "target"}, ["5"], ["3"])
+    assert sampled.kinds() == {"judge", "target"}
+    assert gate["broke"] == ["5"]
+    assert gate["judge"]["harsher"] == ["3"]
 
 
 @pytest.mark.parametrize(
@@ -135,20 +161,25 @@ def test_when_both_moved_each_gets_its_own_share(sampled, server):
 )
 def test_drift_on_a_labelled_text_trips(sampled, server, says, words):
     (reason,) = rejudge(sampled, server, lambda asked: says if "labelled" in asked.output else None)["reasons"]
-    assert (reason["kind"], words in reason["text"]) == ("judge", True)
+    assert reason["kind"] == "judge"
+    assert words in reason["text"]
 
 
 def test_a_judges_slip_does_not_trip(sampled, server):
     slips = [judge_says(0)] * 2
     gate = rejudge(sampled, server, lambda asked: slips.pop() if "labelled" in asked.output and slips else None)
-    assert (gate["verdict"], len(gate["judge"]["labelled"]), slips) == ("PASS", 2, [])
+    assert gate["verdict"] == "PASS"
+    assert len(gate["judge"]["labelled"]) == 2
+    assert slips == []
 
 
 def test_a_loosened_check_trips_as_the_judges_effect(repo):
     stored(repo, {0})
     repo.accept()
     repo.replace("data/cases/cases.jsonl", '"value": "BAD"', '"value": "WORSE"')
-    assert (rerun(repo)["judge"]["milder"], repo.kinds(), repo.detail("gate")["fixed"]) == (["0"], {"judge"}, [])
+    assert rerun(repo)["judge"]["milder"] == ["0"]
+    assert repo.kinds() == {"judge"}
+    assert repo.detail("gate")["fixed"] == []
 
 
 @pytest.mark.parametrize(("lost", "p", "verdict"), [(2, 0.25, "PASS"), (8, 0.0039, "TRIPPED")])
@@ -157,7 +188,9 @@ def test_stored_outputs_are_weighed_by_the_paired_test_alone(repo, lost, p, verd
     repo.accept()
     stored(repo, range(lost))
     gate = rerun(repo)
-    assert (gate["broke"], round(gate["p"], 4), gate["verdict"]) == ([str(n) for n in range(lost)], p, verdict)
+    assert gate["broke"] == [str(n) for n in range(lost)]
+    assert round(gate["p"], 4) == p
+    assert gate["verdict"] == verdict
 
 
 def test_cases_pair_by_id_and_the_others_are_listed(repo):
@@ -174,7 +207,8 @@ def test_cases_pair_by_id_and_the_others_are_listed(repo):
         ["2"],
     ]
     repo.cases(*kept[:7])
-    assert (rerun(repo)["verdict"], repo.kinds()) == ("TRIPPED", {"cases"})
+    assert rerun(repo)["verdict"] == "TRIPPED"
+    assert repo.kinds() == {"cases"}
 
 
 def test_a_limit_allows_a_drop_up_to_its_size(repo):
@@ -184,7 +218,8 @@ def test_a_limit_allows_a_drop_up_to_its_size(repo):
     stored(repo, range(11), count=100)
     repo.repro()
     stored(repo, range(13), count=100)
-    assert ("fell from 0.9 to 0.87" in repo.repro(ok=False), repo.kinds()) == (True, {"limit"})
+    assert "fell from 0.9 to 0.87" in repo.repro(ok=False)
+    assert repo.kinds() == {"limit"}
 
 
 @pytest.mark.parametrize(
@@ -224,4 +259,5 @@ def test_on_a_noisy_suite_broken_cases_trip_and_chance_seldom_does():
 
     assert all(tripped for tripped, _ in trials("three cases broken"))
     tripped, calls = (fmean(column) for column in zip(*trials("no change"), strict=True))
-    assert (tripped <= 0.1, calls <= 1.15) == (True, True)
+    assert tripped <= 0.1
+    assert calls <= 1.15

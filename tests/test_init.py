@@ -10,7 +10,8 @@ def test_every_example_runs_offline_with_no_baseline(tmp_path, example, passed):
     Repo(tmp_path).run("gradeline", "init", "my evals", "--example", example)
     repo = Repo(tmp_path / "my evals")
     assert "NO_BASELINE" in repo.repro()
-    assert (repo.detail("grade")["passed"], repo.detail("grade")["errors"]) == (passed, 0)
+    assert repo.detail("grade")["passed"] == passed
+    assert repo.detail("grade")["errors"] == 0
 
 
 def test_nothing_is_overwritten(tmp_path):
@@ -19,7 +20,8 @@ def test_nothing_is_overwritten(tmp_path):
     assert "Kept README.md" in repo.run("gradeline", "init", ".")
     repo.write("params.yaml", "edited: true")
     repo.run("gradeline", "init", ".")
-    assert (repo.read("README.md"), repo.read("params.yaml")) == ("Mine", "edited: true")
+    assert repo.read("README.md") == "Mine"
+    assert repo.read("params.yaml") == "edited: true"
 
 
 def test_suites_live_side_by_side_in_an_applications_repository(tmp_path):
@@ -48,7 +50,8 @@ def test_a_suite_joins_a_repository_that_already_has_dvc(repo):
     inner = Repo(repo.path / "more")
     inner.accept()
     repo.commit()
-    assert ("0 broke" in inner.run("gradeline", "diff"), (inner.path / ".dvc").exists()) == (True, False)
+    assert "0 broke" in inner.run("gradeline", "diff")
+    assert not (inner.path / ".dvc").exists()
 
 
 def test_a_command_outside_a_suite_says_what_to_do(tmp_path):

@@ -67,7 +67,8 @@ def test_a_quote_is_found_case_spacing_and_quote_style_aside(evidence, found):
 @given(st.text(), st.text(st.characters(categories=["L"]), min_size=1), st.text())
 def test_any_real_quote_is_found_and_survives_the_reply(before, quote, after):
     score = read_verdict(reply(level=1, evidence=quote), FOUR, before + quote + after)["c"]
-    assert (score.evidence, score.quote_found) == (quote, True)
+    assert score.evidence == quote
+    assert score.quote_found
 
 
 @pytest.mark.parametrize(
@@ -95,7 +96,8 @@ def test_a_judge_error_is_neither_pass_nor_fail_and_keeps_the_reply(judged, serv
     judged.repro(ok=False)
     assert list(judged.statuses().values()) == ["pass", "pass", "fail", "error", "fail"]
     assert [reply["text"] for reply in judged.rows("grades")[3]["replies"]] == ["Looks fine to me"] * 4
-    assert (judged.detail("grade")["pass_rate"], judged.kinds()) == (0.5, {"errors"})
+    assert judged.detail("grade")["pass_rate"] == 0.5
+    assert judged.kinds() == {"errors"}
     assert "4 of 5 graded" in judged.read("metrics/summary.md")
 
 
@@ -135,7 +137,8 @@ def test_a_panel_keeps_its_votes_and_each_member_is_measured(judged, server):
     judged.write("data/labels/l.csv", "id,criterion,level\na,rubric,pass\nb,rubric,fail")
     judged.repro()
     votes = {name: vote["rubric"] for name, vote in judged.rows("grades")[1]["votes"].items()}
-    assert (judged.statuses()["b"], votes) == ("fail", {"ollama:b": 0, "openai:a": 0, "openai:cheap": 1})
+    assert judged.statuses()["b"] == "fail"
+    assert votes == {"ollama:b": 0, "openai:a": 0, "openai:cheap": 1}
     members = judged.detail("agree")["members"]
     assert [members[name]["agreement"] for name in ("openai:a", "openai:cheap")] == [1, 0.5]
     assert {asked.api for asked in server.asked if "num_ctx" in json.dumps(asked.body)} == {"ollama"}

@@ -23,12 +23,10 @@ tasks:
 
 def test_a_task_list_loads_as_it_is():
     (case,) = load("tasks.yaml", TASKS)
-    assert (case.input, case.name, case.tags, case.rubric) == (
-        "Reorder A-1",
-        "A composite",
-        ["ordering"],
-        ["Names the item."],
-    )
+    assert case.input == "Reorder A-1"
+    assert case.name == "A composite"
+    assert case.tags == ["ordering"]
+    assert case.rubric == ["Names the item."]
     assert {check["type"]: check["value"] for check in case.checks} == {
         "max_ms": 900,
         "regex": r"PO-\d+",
@@ -84,4 +82,6 @@ def test_a_promptfoo_table_fills_the_prompt_and_judges_several_rubrics_in_one_ca
     repo.write("data/cases/tests.csv", f"{header}\nFrench,hi,echo Say hi in French,llm-rubric: Is kind,grade:Is short")
     (grade,) = generate_and_grade()[1]
     assert server.asked[0].body["messages"] == [{"role": "user", "content": "Say hi in French"}]
-    assert (grade.status, list(grade.criteria), len(server.asked)) == ("pass", ["rubric_1", "rubric_2"], 2)
+    assert grade.status == "pass"
+    assert list(grade.criteria) == ["rubric_1", "rubric_2"]
+    assert len(server.asked) == 2

@@ -33,7 +33,8 @@ def page():
         page.on("pageerror", faults.append)
         page.on("request", lambda sent: re.match(r"file:|data:|http://127\.0\.0\.1", sent.url) or faults.append(sent))
         yield page
-        assert (faults, page.evaluate("window.hacked")) == ([], None)
+        assert faults == []
+        assert page.evaluate("window.hacked") is None
 
 
 def shows(page, selector, words):
@@ -111,7 +112,8 @@ def test_five_labels_change_the_agreement_and_labelling_resumes(support, page):
         shows(page, "#count", "5 of 50")
     with (support.path / "data/labels/first-rater.csv").open() as file:
         rows = list(csv.DictReader(file))
-    assert ([row["level"] for row in rows], all(row["draw"] for row in rows)) == (["1", "1", "0"] * 5, True)
+    assert [row["level"] for row in rows] == ["1", "1", "0"] * 5
+    assert all(row["draw"] for row in rows)
     assert [row["note"] for row in rows if row["note"]] == ["unsure"]
     with labelling(support) as url:
         page.goto(url)
@@ -120,7 +122,8 @@ def test_five_labels_change_the_agreement_and_labelling_resumes(support, page):
         shows(page, "#count", "10 of 50")
     support.repro()
     after = support.detail("agree")
-    assert (after["agreement"] < before["agreement"], after["corrected"]["labels"]) == (True, 10)
+    assert after["agreement"] < before["agreement"]
+    assert after["corrected"]["labels"] == 10
 
 
 def test_other_sites_can_neither_read_nor_post(hostile):
@@ -144,7 +147,8 @@ def test_a_pick_that_is_not_random_sets_no_draw(support, pick):
     with labelling(support, "--pick", pick) as url:
         requests.post(f"{url}label", json={"done": 0, "criterion": "correct", "level": 1}).raise_for_status()
     ((_, cells),) = label_rows(support.path / "data/labels/first-rater.csv", Faults())
-    assert (cells["draw"], pick == "others" or support.statuses()[cells["id"]] == "fail") == ("", True)
+    assert cells["draw"] == ""
+    assert pick == "others" or support.statuses()[cells["id"]] == "fail"
 
 
 @given(st.text() | st.text(st.sampled_from("=+-@'\",;\r\n\t 0\x00\u2028")))

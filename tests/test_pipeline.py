@@ -24,7 +24,9 @@ def test_a_removed_policy_line_trips_and_undoing_it_costs_nothing(support):
     support.replace(PROMPT, POLICY_LINE, "")
     printed = support.repro(ok=False)
     broke = support.detail("gate")["broke"]
-    assert (len(broke), all(name in printed for name in broke), "return-window" in broke) == (9, True, True)
+    assert len(broke) == 9
+    assert all(name in printed for name in broke)
+    assert "return-window" in broke
     assert "TRIPPED" in support.run("dvc", "metrics", "diff", "--md")
     assert "TRIPPED" in support.run("gradeline", "verify", ok=False)
     support.run("dvc", "exp", "run", "--name", "no-returns")
@@ -65,7 +67,9 @@ def test_running_again_rewrites_every_byte_the_same(support):
 def test_a_label_edit_runs_no_stage_before_agree(support):
     support.write("data/labels/more.csv", "id,criterion,level,output\nreturn-window,polite,no,Go away")
     printed = support.repro()
-    assert [f"'{stage}' didn't change" in printed for stage in ("generate", "grade", "agree")] == [True, True, False]
+    assert "'generate' didn't change" in printed
+    assert "'grade' didn't change" in printed
+    assert "'agree' didn't change" not in printed
 
 
 @pytest.mark.parametrize("forgery", [("commit", "-f"), ("exp", "save")])
@@ -106,7 +110,8 @@ def test_an_upgrade_makes_results_stale_and_costs_no_call(repo, server):
     shutil.copytree(HOME / "src/gradeline", repo.path / "src/gradeline")
     repo.write("src/gradeline/suite.py", repo.read("src/gradeline/suite.py") + "# a later release\n")
     assert "another version" in repo.stage("tripwire", ok=False)
-    assert ("Running stage 'grade'" in repo.repro(), len(server.asked)) == (True, paid)
+    assert "Running stage 'grade'" in repo.repro()
+    assert len(server.asked) == paid
 
 
 @pytest.mark.parametrize(

@@ -38,7 +38,9 @@ def test_thinking_is_kept_apart(model, repo, server, say):
     server.respond = lambda _: say
     repo.cases(case("a", checks=[{"type": "not_contains", "value": "Lyon"}, {"type": "max_words", "value": 1}]))
     (output,), (grade,) = generate_and_grade()
-    assert (output.text, output.thinking, grade.status) == ("Paris", "Maybe Lyon.", "pass")
+    assert output.text == "Paris"
+    assert output.thinking == "Maybe Lyon."
+    assert grade.status == "pass"
 
 
 @pytest.mark.parametrize(
@@ -49,7 +51,8 @@ def test_a_reply_that_is_no_answer_is_an_error_and_is_paid_for_once(model, repo,
     repo.params(generate={"options": {"max_tokens": 50}})
     for _ in range(2):
         (grade,) = generate_and_grade()[1]
-        assert (grade.status, words in grade.error) == ("error", True)
+        assert grade.status == "error"
+        assert words in grade.error
     assert len(server.asked) == 1
 
 
@@ -68,7 +71,8 @@ def test_case_text_is_never_a_template(model, repo, server):
     repo.cases(case("a", text, vars={"topic": "{{ input }}"}, rubric="Is good."))
     generate_and_grade()
     target, judge = server.asked
-    assert (target.user, judge.output) == (text, f"echo {text}")
+    assert target.user == text
+    assert judge.output == f"echo {text}"
     assert "About {{ input }}" in str(target.body)
 
 
@@ -106,7 +110,9 @@ def test_a_missing_key_gives_one_line(repo, server, monkeypatch):
     repo.cases(case("a"))
     repo.stage("prepare")
     printed = repo.stage("generate", ok=False)
-    assert (printed.count("\n"), "Set ANTHROPIC_API_KEY" in printed, server.asked) == (1, True, [])
+    assert printed.count("\n") == 1
+    assert "Set ANTHROPIC_API_KEY" in printed
+    assert server.asked == []
 
 
 def test_a_key_reaches_no_file_or_log(repo, server, monkeypatch):
@@ -136,7 +142,8 @@ def test_the_rubric_is_marked_for_anthropics_cache_and_cached_tokens_are_priced(
     repo.cases(case("a", output="ok", rubric="Is good."))
     repo.stage("prepare", "generate", "grade")
     (block,) = server.asked[0].body["system"]
-    assert (block["cache_control"], "Is good." in block["text"]) == ({"type": "ephemeral"}, True)
+    assert block["cache_control"] == {"type": "ephemeral"}
+    assert "Is good." in block["text"]
     assert repo.detail("grade")["judge_cost_usd"] == pytest.approx((100 * 4 + 1000 * 0.2 + 200 * 5 + 10 * 20) / 1e6)
 
 

@@ -37,7 +37,8 @@ def test_a_small_model_runs_the_pipeline_and_is_not_trusted(capitals, monkeypatc
     assert "## gradeline:" in capitals.repro(ok=None)
     card = capitals.detail("agree")
     print({key: card[key] for key in ("n", "errors", "agreement", "kappa", "quotes_found")}, capitals.statuses())
-    assert (card["texts"], card["criteria"]["rubric"]["verdict"]) == (6, "not trusted")
+    assert card["texts"] == 6
+    assert card["criteria"]["rubric"]["verdict"] == "not trusted"
     assert any("Paris" in row["text"] for row in capitals.rows("outputs"))
 
 

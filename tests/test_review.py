@@ -38,11 +38,13 @@ def nasty(repo):
 
 def test_users_text_stays_text_in_markdown_terminal_and_xml(nasty):
     markdown = nasty.read("metrics/summary.md") + nasty.run("gradeline", "diff", "--format", "md")
-    assert ("img src=x" in markdown, tags_in(markdown) & {"img", "a", "b", "i", "h1"}) == (True, set())
+    assert "img src=x" in markdown
+    assert tags_in(markdown) & {"img", "a", "b", "i", "h1"} == set()
     assert "\x1b" not in nasty.run("gradeline", "diff") + nasty.run("gradeline", "try", "--tag", "<i>|tag'")
     nasty.run("gradeline", "verify", "--junit", "out.xml", ok=False)
     suite = ElementTree.parse(nasty.path / "out.xml").getroot()
-    assert (suite.get("tests"), suite.get("failures")) == ("2", "2")
+    assert suite.get("tests") == "2"
+    assert suite.get("failures") == "2"
 
 
 def test_users_text_is_no_formula_in_an_export(nasty):
@@ -51,7 +53,8 @@ def test_users_text_is_no_formula_in_an_export(nasty):
     with (nasty.path / "out.csv").open(encoding="utf-8-sig", newline="") as file:
         assert [row["output"] for row in csv.DictReader(file)] == [f"'{NASTY}"]
     cell = openpyxl.load_workbook(nasty.path / "out.xlsx").active["G2"]
-    assert (cell.data_type, cell.value[:4]) == ("s", "=1+1")
+    assert cell.data_type == "s"
+    assert cell.value[:4] == "=1+1"
 
 
 @given(st.text(st.sampled_from("`|\\<>b*[]()@# \n"), max_size=20))
@@ -95,8 +98,10 @@ def test_huge_outputs_leave_the_comment_and_the_page_bounded(repo):
     repo.repro(ok=False)
     comment = repo.read("metrics/summary.md") + repo.run("gradeline", "diff", "--format", "md", "--limit", "200")
     repo.run("gradeline", "report", "--out", "page.html")
-    assert (len(comment) < 65_536, "[cut" in comment) == (True, True)
-    assert ((repo.path / "page.html").stat().st_size < 10**7, "[cut]" in repo.read("page.html")) == (True, True)
+    assert len(comment) < 65_536
+    assert "[cut" in comment
+    assert (repo.path / "page.html").stat().st_size < 10**7
+    assert "[cut]" in repo.read("page.html")
 
 
 def test_try_shows_everything_and_leaves_the_run_alone(support):
@@ -110,7 +115,9 @@ def test_try_shows_everything_and_leaves_the_run_alone(support):
 
 def test_a_run_loads_as_a_data_frame(support):
     frame = gradeline.load_run(support.path)
-    assert (len(frame), (frame.status == "pass").sum(), frame.correct_level.max()) == (72, 63, 4)
+    assert len(frame) == 72
+    assert (frame.status == "pass").sum() == 63
+    assert frame.correct_level.max() == 4
     assert {"polite_evidence", "polite_quote_found"} <= set(frame)
     assert len(gradeline.load_run(support.path, "baseline")) == 3 * 72
 

@@ -55,10 +55,12 @@ def test_a_cut_off_reply_costs_too_and_an_unknown_price_is_unknown(hosted, serve
     server.respond = lambda asked: Say("half", stop="length") if "b" in asked.user else normal(asked)
     hosted.cases(case("a", checks=[{"type": "max_usd", "value": 0.002}]), case("b"))
     hosted.stage("prepare", "generate", "grade")
-    assert (hosted.detail("generate")["cost_usd"], hosted.statuses()["a"]) == (0.006, "fail")
+    assert hosted.detail("generate")["cost_usd"] == 0.006
+    assert hosted.statuses()["a"] == "fail"
     (hosted.path / "prices.yaml").unlink()
     hosted.repro(ok=False)
-    assert (hosted.detail("generate")["cost_usd"], len(server.asked)) == (None, 2)
+    assert hosted.detail("generate")["cost_usd"] is None
+    assert len(server.asked) == 2
 
 
 def test_the_cap_holds_across_stages_and_the_same_command_goes_on(hosted, server, monkeypatch):
@@ -67,7 +69,8 @@ def test_the_cap_holds_across_stages_and_the_same_command_goes_on(hosted, server
     assert "Stopped at the spend cap" in hosted.repro(ok=False)
     assert len(server.billed) == 13
     hosted.repro()
-    assert (len(server.billed), hosted.detail("grade")["passed"]) == (20, 10)
+    assert len(server.billed) == 20
+    assert hosted.detail("grade")["passed"] == 10
 
 
 def test_a_hosted_model_with_no_price_gets_a_cap_on_calls(hosted, server, monkeypatch):
@@ -93,11 +96,13 @@ def test_a_clone_pays_nothing_and_an_edited_row_is_not_believed(hosted, server, 
     hosted.commit()
     clone = hosted.clone(tmp_path / "clone")
     clone.repro("--force")
-    assert (len(server.asked), clone.changes()) == (10, "")
+    assert len(server.asked) == 10
+    assert clone.changes() == ""
     clone.replace("data/run/outputs.jsonl", "echo question 3", "forged")
     assert "stale" in clone.run("gradeline", "verify", ok=False)
     clone.repro()
-    assert (len(server.asked), clone.changes()) == (10, "")
+    assert len(server.asked) == 10
+    assert clone.changes() == ""
 
 
 @pytest.mark.parametrize("offset", [0, 4096], ids=["header", "a table's root"])

@@ -23,8 +23,12 @@ def test_a_run_and_baseline_of_format_1_open_and_replay_without_a_call(stored):
     printed = stored.repro()
     assert printed.count("Calls: ") == printed.count("Calls: 0 new") > 0
     gate = stored.detail("gate")
-    assert (gate["verdict"], gate["paired"], gate["tested"], gate["judge"]) == ("PASS", 2, 0, None)
-    assert (stored.statuses(), stored.detail("agree")["n"]) == ({"a": "pass", "b": "fail"}, 1)
+    assert gate["verdict"] == "PASS"
+    assert gate["paired"] == 2
+    assert gate["tested"] == 0
+    assert gate["judge"] is None
+    assert stored.statuses() == {"a": "pass", "b": "fail"}
+    assert stored.detail("agree")["n"] == 1
     assert "0 broke" in stored.run("gradeline", "diff", "baseline")
     stored.run("gradeline", "report")
 

@@ -34,7 +34,8 @@ def test_a_crash_or_time_out_is_that_cases_error(repo, monkeypatch):
     repo.cases(*(case(name, checks=[{"type": "equals", "value": 0}]) for name in names))
     *erred, last = generate_and_grade()[1]
     causes = ("no luck (generate_hook.py:6)", "SystemExit", "crashed", "timed out", "empty")
-    assert [cause in grade.error for cause, grade in zip(causes, erred, strict=True)] == [True] * 5
+    for cause, grade in zip(causes, erred, strict=True):
+        assert cause in grade.error
     assert last.status == "pass"
 
 
@@ -62,14 +63,17 @@ def test_an_async_hook_gets_its_case_prompt_and_options(repo):
     repo.write("data/prompts/system.md", "In {{ city }}")
     repo.cases(case("a", vars={"city": "Oslo"}))
     (output,) = generate_and_grade()[0]
-    assert (output.text, output.turns, output.cost_usd) == ("{'city': 'Oslo'} In Oslo 3", 2, None)
+    assert output.text == "{'city': 'Oslo'} In Oslo 3"
+    assert output.turns == 2
+    assert output.cost_usd is None
 
 
 def test_a_time_budget_uses_the_time_of_the_original_call(repo):
     repo.hook("generate", "import time\ndef hook(case, prompt):\n    time.sleep(0.3)\n    return 'ok'")
     repo.cases(case("a", checks=[{"type": "max_ms", "value": 100}]))
     first = generate_and_grade()
-    assert (first[1][0].status, generate_and_grade()) == ("fail", first)
+    assert first[1][0].status == "fail"
+    assert generate_and_grade() == first
 
 
 @pytest.mark.parametrize(
@@ -100,7 +104,8 @@ def test_dvc_reruns_for_code_that_a_check_imports_and_for_watched_files(repo):
     repo.repro()
     repo.write("src/wanted.py", "WORD = 'two'")
     assert "src/mine.py, or code that it imports, changed" in repo.run("gradeline", "verify", ok=False)
-    assert ("'generate' didn't change" in repo.repro(), repo.statuses()) == (True, {"a": "fail"})
+    assert "'generate' didn't change" in repo.repro()
+    assert repo.statuses() == {"a": "fail"}
     repo.write("index.txt", "two")
     repo.repro()
     assert repo.statuses() == {"a": "pass"}
@@ -112,7 +117,9 @@ def test_a_command_takes_and_gives_json_with_no_shell_between(repo):
     repo.params(generate={"model": "command:python 'my agent.py'"})
     repo.cases(case("a", "$(exit 1); `x`", checks=[{"type": "action", "value": "look"}]), case("b"))
     outputs, (good, bad) = generate_and_grade()
-    assert (outputs[0].text, good.status, "AssertionError: not a" in bad.error) == ("$(exit 1); `x`", "pass", True)
+    assert outputs[0].text == "$(exit 1); `x`"
+    assert good.status == "pass"
+    assert "AssertionError: not a" in bad.error
     repo.replace("my agent.py", "c['input']", "'new'")
     assert texts()[0] == "new"
 
@@ -169,5 +176,6 @@ def hook(case, prompt):
             assert victim in {worker.pid for worker in cluster.workers.values()}
             os.kill(victim, signal.SIGKILL)
             printed = run.communicate()[0]
-    assert (run.returncode, repo.detail("grade")["passed"]) == (0, 12), printed
+    assert run.returncode == 0, printed
+    assert repo.detail("grade")["passed"] == 12, printed
     assert all(row["text"].startswith("shipped") and str(repo.path) not in row["text"] for row in repo.rows("outputs"))

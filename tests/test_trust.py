@@ -34,24 +34,32 @@ def rate(repo):
 
 def test_a_judge_that_passes_everything_is_not_trusted(rate):
     found = rate("True", good=9, bad=1)["criteria"]["rubric"]
-    assert (found["agreement"], found["kappa"], found["tnr"], found["verdict"]) == (0.9, 0, 0, "not trusted")
+    assert found["agreement"] == 0.9
+    assert found["kappa"] == 0
+    assert found["tnr"] == 0
+    assert found["verdict"] == "not trusted"
 
 
 def test_what_is_undefined_is_null_with_a_reason(rate):
     found = rate("True", good=30, bad=0)["criteria"]["rubric"]
-    assert (found["kappa"], found["tnr"], found["verdict"]) == (None, None, "too few labels")
+    assert found["kappa"] is None
+    assert found["tnr"] is None
+    assert found["verdict"] == "too few labels"
     assert {"kappa", "tnr", "human_alpha"} <= found["undefined"].keys()
 
 
 def test_a_good_judge_is_trusted_once_it_has_the_labels_it_asks_for(rate):
     first = rate(FAIR, good=4, bad=4)["criteria"]["rubric"]
-    assert (first["verdict"], first["more_labels"]) == ("too few labels", 12)
+    assert first["verdict"] == "too few labels"
+    assert first["more_labels"] == 12
     assert rate(FAIR, good=10, bad=10)["criteria"]["rubric"]["verdict"] == "trusted"
 
 
 def test_judge_errors_are_counted(rate):
     card = rate("1 / (case['id'] != '0') and 'good' in output", good=3, bad=3)
-    assert (card["errors"], card["n"], card["criteria"]["rubric"]["verdict"]) == (1, 5, "not trusted")
+    assert card["errors"] == 1
+    assert card["n"] == 5
+    assert card["criteria"]["rubric"]["verdict"] == "not trusted"
 
 
 def test_a_held_out_half_decides_and_stays_out_of_the_table(rate, repo):
@@ -59,7 +67,9 @@ def test_a_held_out_half_decides_and_stays_out_of_the_table(rate, repo):
     with (repo.path / "data/run/disagreements.csv").open() as file:
         shown = {row["id"] for row in csv.DictReader(file)}
     held_out = {row["id"] for row in repo.rows("calibration") if row["held_out"]}
-    assert (len(shown | held_out), shown & held_out, 40 < len(held_out) < 80) == (120, set(), True)
+    assert len(shown | held_out) == 120
+    assert shown & held_out == set()
+    assert 40 < len(held_out) < 80
     overfitted = rate(f"('good' in output) == (case['id'] in {shown})", good=60, bad=60)
     assert overfitted["criteria"]["rubric"]["verdict"] != "trusted"
     assert rate(f"('good' in output) != (case['id'] in {shown})", 60, 60)["criteria"]["rubric"]["verdict"] == "trusted"
@@ -75,19 +85,23 @@ def test_several_raters_give_the_lower_median_and_an_alpha(rate, repo):
 def test_the_disagreement_table_puts_the_largest_gap_first(support):
     with (support.path / "data/run/disagreements.csv").open() as file:
         gaps = [abs(int(row["gap"])) for row in csv.DictReader(file)]
-    assert (gaps, gaps[0], gaps[-1]) == (sorted(gaps, reverse=True), 3, 1)
+    assert gaps == sorted(gaps, reverse=True)
+    assert gaps[0] == 3
+    assert gaps[-1] == 1
 
 
 def test_a_current_draw_corrects_the_pass_rate_and_a_partly_current_one_does_not(rate, repo):
     lenient = "'good' in output or int(case['id']) % 8 < 4"
     assert rate(lenient, 80, 80, labelled=slice(0, None, 4))["corrected"] is None
     corrected = rate(lenient, 80, 80, "d1", slice(0, None, 4))["corrected"]
-    assert (repo.detail("grade")["pass_rate"], corrected["pass_rate"]) == (0.75, 0.5)
+    assert repo.detail("grade")["pass_rate"] == 0.75
+    assert corrected["pass_rate"] == 0.5
     assert corrected["low"] < 0.5 < corrected["high"] < 0.75
     repo.replace("data/cases/cases.jsonl", '"good 4"', '"good, edited"')
     repo.stage(*STAGES)
     card = repo.detail("agree")
-    assert (card["corrected"], "1 of its 40 texts are no longer" in card["why_not_corrected"]) == (None, True)
+    assert card["corrected"] is None
+    assert "1 of its 40 texts are no longer" in card["why_not_corrected"]
 
 
 @pytest.mark.parametrize(
@@ -117,7 +131,9 @@ def test_probes_can_be_added_and_switched_off(rate, repo):
     repo.params(probe={"texts": 20, "skip": ["order"], "custom": [{"python": "src/mine.py:shouting"}]})
     rate(FAIR, good=20, bad=0)
     probes = repo.detail("probe")["probes"]
-    assert ("order" in probes, probes["shouting"]["biased"], probes["shouting"]["shift"]) == (False, True, -100)
+    assert "order" not in probes
+    assert probes["shouting"]["biased"]
+    assert probes["shouting"]["shift"] == -100
 
 
 def test_a_prompt_edit_does_not_pay_for_the_probes_again(support):
