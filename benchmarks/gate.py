@@ -7,10 +7,10 @@ from statistics import fmean
 from typing import NamedTuple
 
 from benchmarks.simulation import run_of, scratch_store, seeded, simulated_suite, verdict
-from gradeline.calls.store import Store
+from gradeline.calls.cache import Store
+from gradeline.core.rows import Case, Label
 from gradeline.gate.baseline import take_samples, whole_baseline, write_baseline
-from gradeline.gate.verdict import weigh
-from gradeline.records.rows import Case, Label
+from gradeline.gate.decide import weigh
 from gradeline.stats.intervals import wilson
 from gradeline.suite import Suite
 from gradeline.trust.calibration import calibrate

@@ -10,8 +10,8 @@ from pathlib import Path
 import openpyxl
 import yaml
 
-from gradeline.cases.loading import load_cases
-from gradeline.records.errors import Faults
+from gradeline.common.errors import Faults
+from gradeline.loaders.cases import load_cases
 
 SIZES = (1000, 10_000, 100_000)
 HEADER = ["id", "input", "tags", "contains", "max_words"]

@@ -7,7 +7,7 @@ from pathlib import Path
 from statistics import fmean
 
 from benchmarks.simulation import run_of, scratch_store, seeded, simulated_suite, verdict
-from gradeline.records.rows import Case
+from gradeline.core.rows import Case
 from gradeline.trust.bias import measure_bias
 from gradeline.trust.probes import BUILT_IN
 from gradeline.trust.probing import candidates, run_probes

@@ -7,13 +7,13 @@ from collections.abc import Callable, Iterator
 from contextlib import chdir, closing, contextmanager
 from pathlib import Path
 
+from gradeline.calls.cache import Store
 from gradeline.calls.caller import Caller
 from gradeline.calls.model import Body, Model
-from gradeline.calls.store import Store
-from gradeline.gate.measures import measure_grades
-from gradeline.records.params import Generate, Judge, Params
-from gradeline.records.rows import Case, Reply, by_case
-from gradeline.records.runs import Run
+from gradeline.core.rows import Case, Reply, by_case
+from gradeline.project.params import Generate, Judge, Params
+from gradeline.project.runs import Run
+from gradeline.scoring.measures import measure_grades
 from gradeline.suite import Suite
 
 

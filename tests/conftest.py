@@ -7,7 +7,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from gradeline.calls import dispatch, replies
-from gradeline.checks.custom import close_hooks
+from gradeline.scoring.checks.custom import close_hooks
 from repo import Repo
 from server import Server
 

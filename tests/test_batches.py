@@ -5,7 +5,7 @@ import pytest
 
 from gradeline.calls import batches
 from gradeline.calls.providers.anthropic import Provider
-from gradeline.records.errors import GradelineError
+from gradeline.common.errors import GradelineError
 from repo import case, generate_and_grade
 from server import DROP, Say, normal, refusal, wait_for
 

@@ -11,9 +11,9 @@ import yaml
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gradeline.cases.loading import load_cases
-from gradeline.records import files
-from gradeline.records.errors import Faults, GradelineError
+from gradeline.common import files
+from gradeline.common.errors import Faults, GradelineError
+from gradeline.loaders.cases import load_cases
 
 CLEAN = 'id,input,tags,contains\na,café,x,007\nb,"two,\nlines","x, y",NA\n'
 

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import gradeline
-from gradeline.checks import CHECKS, normalise
+from gradeline.scoring.checks import CHECKS, normalise
 
 ORDER = {"name": "order", "arguments": {"sku": "A-1", "quantity": 5}}
 AGENT = {"text": "done", "actions": ["look_up", ORDER, ORDER], "turns": 3, "tokens_in": 70, "tokens_out": 30}

@@ -7,12 +7,12 @@ import pytest
 import yaml
 
 from gradeline.calls.caller import Caller
-from gradeline.cases.rubrics import Rubrics
-from gradeline.checks import CHECKS
 from gradeline.cli import main
 from gradeline.inputs import read_inputs
-from gradeline.records.params import Params
-from gradeline.records.scalars import field_types
+from gradeline.loaders.rubrics import Rubrics
+from gradeline.parsing.values import field_types
+from gradeline.project.params import Params
+from gradeline.scoring.checks import CHECKS
 from gradeline.trust.probes import BUILT_IN
 from repo import HOME
 

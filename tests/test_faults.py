@@ -11,7 +11,7 @@ import pytest
 
 from gradeline.calls import dispatch
 from gradeline.calls.throttle import Throttle
-from gradeline.records.errors import GradelineError
+from gradeline.common.errors import GradelineError
 from repo import Repo, case, generate_and_grade
 from server import DROP, Http, Say, normal, refusal, wait_for
 from test_providers import MODELS

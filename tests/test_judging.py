@@ -5,11 +5,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gradeline.judging.panel import combine
-from gradeline.judging.quotes import quote_found, quote_span
-from gradeline.judging.verdicts import read_verdict
-from gradeline.records.rows import Score
-from gradeline.records.rubrics import Criterion, Rubric
+from gradeline.core.rows import Score
+from gradeline.core.rubric import Criterion, Rubric
+from gradeline.scoring.judge_replies import read_verdict
+from gradeline.scoring.panel import combine
+from gradeline.scoring.quotes import quote_found, quote_span
 from repo import NOT_BAD, case, generate_and_grade
 from server import Say, normal
 from test_prepare import RUBRIC

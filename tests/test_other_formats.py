@@ -1,6 +1,6 @@
 import pytest
 
-from gradeline.records.errors import GradelineError
+from gradeline.common.errors import GradelineError
 from repo import generate_and_grade
 from test_case_files import load
 

@@ -11,10 +11,10 @@ import requests
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gradeline.cases.labels import label_rows
-from gradeline.pages.sheets import LabelSheet
-from gradeline.records.errors import Faults
-from gradeline.records.files import looks_like_formula
+from gradeline.common.errors import Faults
+from gradeline.common.files import looks_like_formula
+from gradeline.labelling.sheets import LabelSheet
+from gradeline.loaders.labels import label_rows
 from repo import POLICY_LINE, case
 
 SCRIPT = "</script><script>window.hacked = 1</script><img src=x onerror='window.hacked = 1'>"

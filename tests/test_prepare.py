@@ -1,9 +1,9 @@
 import pytest
 
 from gradeline.calls.caller import Caller
+from gradeline.common.errors import GradelineError
 from gradeline.inputs import read_inputs
-from gradeline.records.errors import GradelineError
-from gradeline.records.params import read_params
+from gradeline.project.params import read_params
 from repo import case
 
 RUBRIC = """criteria:

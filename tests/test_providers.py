@@ -2,7 +2,7 @@ import pytest
 
 from gradeline.calls.model import Chat
 from gradeline.calls.providers import chat_model
-from gradeline.records.errors import GradelineError
+from gradeline.common.errors import GradelineError
 from repo import case, generate_and_grade
 from server import KEY, Say, normal, refusal
 

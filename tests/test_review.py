@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
 import gradeline
-from gradeline.records.wording import code
+from gradeline.common.wording import code
 from gradeline.reports.markdown import table
 from gradeline.reports.words import word_diff
 from repo import POLICY_LINE, case

@@ -4,8 +4,8 @@ from contextlib import closing
 
 import pytest
 
-from gradeline.calls.store import Store, store_path
-from gradeline.records.errors import GradelineError
+from gradeline.calls.cache import Store, store_path
+from gradeline.common.errors import GradelineError
 from repo import case, generate_and_grade
 from server import Say, Server, normal
 

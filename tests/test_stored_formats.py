@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from gradeline.calls.store import store_path
+from gradeline.calls.cache import store_path
 
 STORED = Path(__file__).with_name("stored") / "format-1"
 

@@ -4,7 +4,7 @@ import time
 
 import pytest
 
-from gradeline.records.errors import GradelineError
+from gradeline.common.errors import GradelineError
 from repo import case, generate_and_grade
 from server import Http, wait_for
 

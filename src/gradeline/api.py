@@ -11,13 +11,13 @@ from gradeline.calls.caller import Caller
 from gradeline.calls.local.models import PythonModel, reply_of
 from gradeline.calls.model import RejectedError
 from gradeline.calls.replies import split_thinking
-from gradeline.cases.entries import read_case
-from gradeline.checks.custom import close_hooks
-from gradeline.freshness import current_run
-from gradeline.records import layout, params
-from gradeline.records.errors import GradelineError
-from gradeline.records.rows import Grade, Output
+from gradeline.common.errors import GradelineError
+from gradeline.core.rows import Grade, Output
+from gradeline.loaders.entries import read_case
+from gradeline.project import layout, params
+from gradeline.project.freshness import current_run
 from gradeline.reports.export import grade_table
+from gradeline.scoring.checks.custom import close_hooks
 from gradeline.suite import Suite
 
 if TYPE_CHECKING:

@@ -7,13 +7,13 @@ from typing import NamedTuple, TypeVar
 
 from gradeline.calls.caller import Caller
 from gradeline.calls.prices import Prices
-from gradeline.cases.labels import load_labels
-from gradeline.cases.loading import load_cases
-from gradeline.judging.judge import Judge
-from gradeline.records import layout
-from gradeline.records.errors import CAUSES, Faults, unknown
-from gradeline.records.params import read_params
-from gradeline.records.rows import Case, Label
+from gradeline.common.errors import CAUSES, Faults, unknown
+from gradeline.core.rows import Case, Label
+from gradeline.loaders.cases import load_cases
+from gradeline.loaders.labels import load_labels
+from gradeline.project import layout
+from gradeline.project.params import read_params
+from gradeline.scoring.judge import Judge
 from gradeline.suite import Suite
 from gradeline.targets.target import Target
 from gradeline.trust.probes import chosen_probes

@@ -7,14 +7,14 @@ from typing import TypeVar
 
 from gradeline.calls.caller import Caller
 from gradeline.calls.local.imports import source_digest
-from gradeline.cases.rubrics import Rubrics
-from gradeline.checks import build, run_check
-from gradeline.judging.judge import Judge, Question
-from gradeline.records import layout
-from gradeline.records.errors import GradelineError
-from gradeline.records.hashes import digest
-from gradeline.records.params import Params
-from gradeline.records.rows import Case, CheckResult, Grade, Judgement, Output, Status
+from gradeline.common.errors import GradelineError
+from gradeline.common.hashes import digest
+from gradeline.core.rows import Case, CheckResult, Grade, Judgement, Output, Status
+from gradeline.loaders.rubrics import Rubrics
+from gradeline.project import layout
+from gradeline.project.params import Params
+from gradeline.scoring.checks import build, run_check
+from gradeline.scoring.judge import Judge, Question
 from gradeline.targets.target import Target
 
 T = TypeVar("T")

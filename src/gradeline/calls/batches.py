@@ -8,12 +8,12 @@ from functools import partial
 from itertools import count
 from typing import TypeVar
 
+from gradeline.calls.cache import Store
 from gradeline.calls.model import Body, Call, ChatModel, RejectedError, TransientError
 from gradeline.calls.replies import finish, redact
-from gradeline.calls.store import Store
-from gradeline.records.errors import GradelineError
-from gradeline.records.hashes import digest
-from gradeline.records.rows import Reply
+from gradeline.common.errors import GradelineError
+from gradeline.common.hashes import digest
+from gradeline.core.rows import Reply
 
 ROUNDS = 4
 FIRST_POLL, LONGEST_POLL = 0.25, 60.0

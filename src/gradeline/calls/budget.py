@@ -3,9 +3,9 @@
 from pathlib import Path
 
 from gradeline.calls import settings
+from gradeline.calls.cache import Store
 from gradeline.calls.model import Model
-from gradeline.calls.store import Store
-from gradeline.records.errors import GradelineError
+from gradeline.common.errors import GradelineError
 
 UNPRICED_CALL_USD = 0.01
 

@@ -8,12 +8,12 @@ from functools import cached_property
 from gradeline.calls import settings
 from gradeline.calls.batches import Batches, BatchModel
 from gradeline.calls.budget import Budget, charge
+from gradeline.calls.cache import Store
 from gradeline.calls.model import Call, Model
 from gradeline.calls.prices import Prices
 from gradeline.calls.recovery import ROW_FILES
-from gradeline.calls.store import Store
 from gradeline.calls.throttle import Throttle
-from gradeline.records.rows import Reply
+from gradeline.core.rows import Reply
 
 
 class Caller:

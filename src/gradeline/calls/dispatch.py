@@ -16,8 +16,8 @@ from typing import NamedTuple
 from gradeline.calls.model import Call, RejectedError, TransientError
 from gradeline.calls.replies import finish, redact
 from gradeline.calls.throttle import Throttle, Ticket
-from gradeline.records.errors import GradelineError
-from gradeline.records.rows import Reply
+from gradeline.common.errors import GradelineError
+from gradeline.core.rows import Reply
 
 MOST_TRIES = 16
 OUTAGE_TRIES, OUTAGE_SECONDS = 3, 20.0  # with nothing but failures for this long, fewer tries are enough

@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from gradeline.records.hashes import digest
-from gradeline.records.rows import Reply
+from gradeline.common.hashes import digest
+from gradeline.core.rows import Reply
 
 Body = dict[str, Any]
 CUT_OFF = "truncated: the reply reached the token limit{limit}; raise max_tokens in the options"

@@ -8,12 +8,12 @@ from typing import Annotated
 from msgspec import Meta, Struct
 
 from gradeline.calls.model import Call, Model
-from gradeline.records import layout
-from gradeline.records.documents import read_document
-from gradeline.records.errors import Faults, GradelineError
-from gradeline.records.rows import Reply
-from gradeline.records.scalars import convert
-from gradeline.records.yaml_files import line_of
+from gradeline.common.errors import Faults, GradelineError
+from gradeline.core.rows import Reply
+from gradeline.parsing.documents import read_document
+from gradeline.parsing.values import convert
+from gradeline.parsing.yaml_files import line_of
+from gradeline.project import layout
 
 Dollars = Annotated[float, Meta(ge=0)]
 CACHE_WRITE_FACTOR, BATCH_FACTOR = 1.25, 0.5

@@ -8,9 +8,9 @@ from pathlib import Path
 
 import msgspec
 
-from gradeline.records import layout
-from gradeline.records.files import FORMAT, require_format
-from gradeline.records.rows import Reply
+from gradeline.common.files import FORMAT, require_format
+from gradeline.core.rows import Reply
+from gradeline.project import layout
 
 _JUDGED = [layout.GRADES, layout.CALIBRATION]
 ROW_FILES = {

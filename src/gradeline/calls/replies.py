@@ -9,7 +9,7 @@ from functools import cache
 import msgspec
 
 from gradeline.calls.model import Call, ChatModel
-from gradeline.records.rows import Action, Reply
+from gradeline.core.rows import Action, Reply
 
 _SECRET_NAME = re.compile(r"(KEY|TOKEN|SECRET|PASSWORD)$")
 # Short stand-in keys such as "not-needed" are words that an answer may hold.

@@ -2,7 +2,7 @@
 
 import os
 
-from gradeline.records.errors import GradelineError
+from gradeline.common.errors import GradelineError
 
 
 def _number(name: str, default: float, least: float) -> float:

@@ -9,8 +9,8 @@ from urllib.parse import urlsplit
 
 from gradeline.calls import settings
 from gradeline.calls.model import RejectedError, TransientError
-from gradeline.records.errors import GradelineError
-from gradeline.records.rows import Reply
+from gradeline.common.errors import GradelineError
+from gradeline.core.rows import Reply
 
 CONNECT_SECONDS = 10
 _BILLING = ("spend_limit", "insufficient_quota", "billing")

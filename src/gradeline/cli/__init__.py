@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from gradeline.reports.terminal import plain_errors
+from gradeline.common.terminal import plain_errors
 
 FILE = click.Path(dir_okay=False, path_type=Path)
 

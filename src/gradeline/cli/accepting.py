@@ -7,20 +7,20 @@ import click
 from gradeline.calls.caller import Caller, Planner
 from gradeline.cli.planning import Bill
 from gradeline.cli.programs import dvc
-from gradeline.freshness import Freshness, fingerprint_of
+from gradeline.common.errors import GradelineError
+from gradeline.common.files import WORKSPACE
+from gradeline.common.terminal import say
+from gradeline.common.wording import counted, named
+from gradeline.core.rows import Label, by_case
 from gradeline.gate.baseline import take_samples, write_baseline
-from gradeline.gate.measures import tally
 from gradeline.gate.pairing import passes
 from gradeline.gate.rules import standing_reasons
-from gradeline.records import layout
-from gradeline.records.errors import GradelineError
-from gradeline.records.files import WORKSPACE
-from gradeline.records.params import read_params
-from gradeline.records.rows import Label, by_case
-from gradeline.records.runs import Run
-from gradeline.records.wording import counted, named
+from gradeline.project import layout
+from gradeline.project.freshness import Freshness, fingerprint_of
+from gradeline.project.params import read_params
+from gradeline.project.runs import Run
 from gradeline.reports.figures import pass_rate
-from gradeline.reports.terminal import say
+from gradeline.scoring.measures import tally
 from gradeline.suite import Suite
 
 

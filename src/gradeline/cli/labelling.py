@@ -8,18 +8,18 @@ from pathlib import Path
 
 from waitress.server import create_server
 
-from gradeline.cases.labels import load_labels
-from gradeline.cases.rubrics import Rubrics
-from gradeline.freshness import Freshness
-from gradeline.pages.labelling import Labelling, pick_texts
-from gradeline.pages.server import labelling_app
-from gradeline.pages.sheets import LabelSheet
-from gradeline.records.errors import Faults, GradelineError
-from gradeline.records.git import git
-from gradeline.records.params import read_params
-from gradeline.records.runs import Run
-from gradeline.records.wording import counted
-from gradeline.reports.terminal import say
+from gradeline.common.errors import Faults, GradelineError
+from gradeline.common.git import git
+from gradeline.common.terminal import say
+from gradeline.common.wording import counted
+from gradeline.labelling.server import labelling_app
+from gradeline.labelling.session import Labelling, pick_texts
+from gradeline.labelling.sheets import LabelSheet
+from gradeline.loaders.labels import load_labels
+from gradeline.loaders.rubrics import Rubrics
+from gradeline.project.freshness import Freshness
+from gradeline.project.params import read_params
+from gradeline.project.runs import Run
 
 LOOPBACK = "127.0.0.1"
 

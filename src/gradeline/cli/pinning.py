@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 from urllib.request import url2pathname
 
 from gradeline.calls.web import without_secrets
-from gradeline.records.git import git
+from gradeline.common.git import git
 
 HEADER = "# Results count as current only under the gradeline that made them, so everyone installs this one.\n"
 

@@ -5,15 +5,15 @@ from gradeline.calls.batches import BatchModel
 from gradeline.calls.caller import Planner
 from gradeline.calls.model import Call, Model
 from gradeline.calls.prices import total
+from gradeline.common.terminal import say
+from gradeline.common.wording import counted
+from gradeline.core.rows import by_case
 from gradeline.gate.baseline import whole_baseline
 from gradeline.gate.comparison import Comparison
 from gradeline.inputs import read_inputs
-from gradeline.records.rows import by_case
-from gradeline.records.runs import Run
-from gradeline.records.wording import counted
+from gradeline.project.runs import Run
 from gradeline.reports.figures import dollars
 from gradeline.reports.markdown import table
-from gradeline.reports.terminal import say
 from gradeline.trust.calibration import calibrate
 from gradeline.trust.probes import chosen_probes
 from gradeline.trust.probing import candidates, run_probes

@@ -5,7 +5,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from gradeline.records.errors import GradelineError
+from gradeline.common.errors import GradelineError
 
 
 def dvc(*arguments: str, folder: Path = Path()) -> None:

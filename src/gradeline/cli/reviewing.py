@@ -4,14 +4,14 @@ import json
 import sys
 from pathlib import Path
 
-from gradeline.freshness import Freshness, current_run
-from gradeline.records import layout
-from gradeline.records.errors import GradelineError
-from gradeline.records.files import write_text
-from gradeline.records.pipeline import Pipeline
-from gradeline.records.runs import Run
-from gradeline.records.wording import code, counted
-from gradeline.reports.terminal import say
+from gradeline.common.errors import GradelineError
+from gradeline.common.files import write_text
+from gradeline.common.terminal import say
+from gradeline.common.wording import code, counted
+from gradeline.project import layout
+from gradeline.project.freshness import Freshness, current_run
+from gradeline.project.pipeline import Pipeline
+from gradeline.project.runs import Run
 from gradeline.stages.tripwire import TRIPPED_ADVICE
 
 REPORTS = Path("gradeline-reports")
@@ -34,7 +34,7 @@ def verify_run(junit_file: Path | None) -> None:
 
 
 def show_diff(before: str, after: str, form: str, limit: int) -> None:
-    from gradeline.reports.diff import Diff
+    from gradeline.experiments.diff import Diff
     from gradeline.reports.markdown import document
 
     private = Pipeline().private
@@ -61,7 +61,7 @@ def _out_of_git(name: str) -> Path:
 
 
 def write_report(out: Path | None, against: str) -> None:
-    from gradeline.pages.report import report_page
+    from gradeline.reports.page import report_page
 
     Freshness().require_current()
     if (before := current_run(against)) is None and against != "baseline":

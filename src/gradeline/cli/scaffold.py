@@ -7,11 +7,11 @@ from pathlib import Path
 
 from gradeline.cli.pinning import pinned_files
 from gradeline.cli.programs import dvc
-from gradeline.records import layout
-from gradeline.records.errors import GradelineError
-from gradeline.records.git import git, repository_root
-from gradeline.records.hashes import files_under
-from gradeline.reports.terminal import say
+from gradeline.common.errors import GradelineError
+from gradeline.common.git import git, repository_root
+from gradeline.common.hashes import files_under
+from gradeline.common.terminal import say
+from gradeline.project import layout
 
 SHARED = ("dvc.yaml", "src/run.py", "data/prompts/judge.md", ".gitattributes", ".gitignore", ".dvcignore")
 SUPPORT = ("params.yaml", "prices.yaml", "data/cases", "data/labels", "data/prompts", "rubrics")

@@ -2,11 +2,11 @@
 
 from datetime import UTC, datetime, timedelta
 
+from gradeline.calls.cache import Store
 from gradeline.calls.recovery import ROW_FILES, replies_in_rows
-from gradeline.calls.store import Store
-from gradeline.records.wording import counted
+from gradeline.common.terminal import say
+from gradeline.common.wording import counted
 from gradeline.reports.markdown import table
-from gradeline.reports.terminal import say
 
 
 def show_store() -> None:

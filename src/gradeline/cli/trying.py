@@ -4,10 +4,10 @@ from collections.abc import Iterator, Sequence
 from textwrap import indent
 
 from gradeline.calls.caller import Caller
+from gradeline.common.errors import GradelineError, unknown
+from gradeline.common.terminal import say
+from gradeline.core.rows import Case, Grade, Output, action_lines
 from gradeline.inputs import read_inputs
-from gradeline.records.errors import GradelineError, unknown
-from gradeline.records.rows import Case, Grade, Output, action_lines
-from gradeline.reports.terminal import say
 
 
 def _chosen(cases: dict[str, Case], ids: Sequence[str], tags: Sequence[str]) -> list[Case]:

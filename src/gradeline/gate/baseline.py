@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from gradeline.records import layout
-from gradeline.records.errors import GradelineError
-from gradeline.records.files import write_json, write_rows
-from gradeline.records.hashes import digest_path
-from gradeline.records.rows import FIRST_BASELINE_SAMPLE, Calibration, Grade, Label, Output
-from gradeline.records.runs import Acceptance, Baseline, Run, read_baseline
+from gradeline.common.errors import GradelineError
+from gradeline.common.files import write_json, write_rows
+from gradeline.common.hashes import digest_path
+from gradeline.core.rows import FIRST_BASELINE_SAMPLE, Calibration, Grade, Label, Output
+from gradeline.project import layout
+from gradeline.project.runs import Acceptance, Baseline, Run, read_baseline
 from gradeline.suite import Suite
 from gradeline.trust.calibration import calibrate
 

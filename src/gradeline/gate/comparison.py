@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from functools import cached_property
 
+from gradeline.core.rows import Calibration, Grade, Output, Recheck, RecheckKind, by_case
 from gradeline.gate.pairing import Grades, pair
-from gradeline.records.rows import Calibration, Grade, Output, Recheck, RecheckKind, by_case
-from gradeline.records.runs import Baseline, Run
+from gradeline.project.runs import Baseline, Run
 from gradeline.suite import Suite
 from gradeline.trust.calibration import Text
 

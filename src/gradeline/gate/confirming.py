@@ -5,7 +5,7 @@ from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Generic, TypeVar
 
-from gradeline.records.rows import FIRST_RECHECK_SAMPLE
+from gradeline.core.rows import FIRST_RECHECK_SAMPLE
 
 K = TypeVar("K", bound=Hashable)
 Draw = Callable[[list[tuple[K, int]]], Sequence[bool]]  # for each suspect and sample number: is it still off?

@@ -4,12 +4,12 @@ from typing import Any
 
 from msgspec import structs
 
+from gradeline.common.wording import code, counted, named
+from gradeline.core.rows import FIRST_RECHECK_SAMPLE, Grade, Judgement, Recheck
 from gradeline.gate.comparison import Comparison
 from gradeline.gate.confirming import confirm
 from gradeline.gate.pairing import paired_change, passes
 from gradeline.gate.reasons import Reason
-from gradeline.records.rows import FIRST_RECHECK_SAMPLE, Grade, Judgement, Recheck
-from gradeline.records.wording import code, counted, named
 from gradeline.stats.permutation import permutation_test
 from gradeline.stats.power import streak_needed
 from gradeline.suite import status_of

@@ -5,7 +5,7 @@ from math import sqrt
 from statistics import fmean
 from typing import NamedTuple
 
-from gradeline.records.rows import Case, Grade
+from gradeline.core.rows import Case, Grade
 from gradeline.stats.intervals import Z
 
 Grades = Mapping[str, Sequence[Grade]]

@@ -3,12 +3,12 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from gradeline.common.errors import GradelineError, unknown
+from gradeline.common.wording import code, counted, named
 from gradeline.gate.reasons import Reason
-from gradeline.records import layout
-from gradeline.records.errors import GradelineError, unknown
-from gradeline.records.params import Gate, Limit
-from gradeline.records.runs import MEASURING_STAGES, Metrics, Run
-from gradeline.records.wording import code, counted, named
+from gradeline.project import layout
+from gradeline.project.params import Gate, Limit
+from gradeline.project.runs import MEASURING_STAGES, Metrics, Run
 
 SLACK = 1e-9
 

@@ -5,12 +5,12 @@ from math import comb
 from statistics import fmean
 from typing import Any
 
+from gradeline.common.wording import code, counted, named
+from gradeline.core.rows import Grade
 from gradeline.gate.comparison import Comparison
 from gradeline.gate.confirming import Confirmation, confirm
 from gradeline.gate.pairing import always, paired_change, passed, passes
 from gradeline.gate.reasons import Reason
-from gradeline.records.rows import Grade
-from gradeline.records.wording import code, counted, named
 from gradeline.stats.permutation import permutation_test
 from gradeline.stats.power import detectable_drop, streak_needed
 

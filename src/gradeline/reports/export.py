@@ -3,10 +3,10 @@
 from pathlib import Path
 from typing import Any
 
-from gradeline.records.errors import GradelineError
-from gradeline.records.files import replacing, write_csv
-from gradeline.records.runs import Run
-from gradeline.records.wording import cut, printable
+from gradeline.common.errors import GradelineError
+from gradeline.common.files import replacing, write_csv
+from gradeline.common.wording import cut, printable
+from gradeline.project.runs import Run
 
 COLUMNS = ("id", "sample", "status", "score", "tags", "input", "output", "reasons", "ms", "cost_usd")
 CELL_LIMIT = 32_700  # Excel's is 32,767

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from gradeline.records.runs import Metrics
+from gradeline.project.runs import Metrics
 
 NONE = "n/a"
 Figures = Mapping[str, Any]

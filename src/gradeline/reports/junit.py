@@ -3,8 +3,8 @@
 import re
 from xml.etree.ElementTree import Element, SubElement, tostring
 
-from gradeline.records.runs import Run
-from gradeline.records.wording import cut, printable
+from gradeline.common.wording import cut, printable
+from gradeline.project.runs import Run
 from gradeline.reports.summary import why
 
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from gradeline.records.wording import fence_for, printable
+from gradeline.common.wording import fence_for, printable
 
 COMMENT_LIMIT = 30_000  # a summary and a diff share one GitHub comment, which takes 65,536 characters
 

@@ -3,8 +3,8 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from gradeline.records.runs import Metrics, Run
-from gradeline.records.wording import code, counted, named
+from gradeline.common.wording import code, counted, named
+from gradeline.project.runs import Metrics, Run
 from gradeline.reports import figures
 from gradeline.reports.markdown import bullets, document, table
 

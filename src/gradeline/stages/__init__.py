@@ -4,9 +4,9 @@ import gc
 import sys
 from importlib import import_module
 
-from gradeline.freshness import STAGES, Freshness
-from gradeline.records.errors import unknown
-from gradeline.reports.terminal import plain_errors
+from gradeline.common.errors import unknown
+from gradeline.common.terminal import plain_errors
+from gradeline.project.freshness import STAGES, Freshness
 
 
 def main() -> None:

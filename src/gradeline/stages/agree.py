@@ -2,11 +2,11 @@
 
 from collections import Counter
 
-from gradeline.records import layout
-from gradeline.records.files import WORKSPACE, write_csv
-from gradeline.records.rows import Label
-from gradeline.records.runs import Run, write_metrics
-from gradeline.records.wording import counted
+from gradeline.common.files import WORKSPACE, write_csv
+from gradeline.common.wording import counted
+from gradeline.core.rows import Label
+from gradeline.project import layout
+from gradeline.project.runs import Run, write_metrics
 from gradeline.stages.shared import open_suite, report_calls, save_rows
 from gradeline.trust.calibration import DISAGREEMENT_COLUMNS, calibrate, disagreements
 from gradeline.trust.card import report_card

@@ -1,11 +1,11 @@
 """Weigh the run against the baseline. It never fails on the verdict, so that an experiment records it."""
 
+from gradeline.common.files import write_text
 from gradeline.gate.baseline import whole_baseline
-from gradeline.gate.verdict import weigh
-from gradeline.records import layout
-from gradeline.records.files import write_text
-from gradeline.records.pipeline import Pipeline
-from gradeline.records.runs import Run, write_metrics
+from gradeline.gate.decide import weigh
+from gradeline.project import layout
+from gradeline.project.pipeline import Pipeline
+from gradeline.project.runs import Run, write_metrics
 from gradeline.reports.summary import summary
 from gradeline.stages.shared import open_suite, report_calls, save_rows
 

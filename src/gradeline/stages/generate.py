@@ -3,11 +3,11 @@
 from datetime import UTC, date, datetime
 from pathlib import Path
 
-from gradeline.gate.measures import measure_outputs
-from gradeline.records import layout
-from gradeline.records.hashes import digest, digest_in_any_order, digest_path
-from gradeline.records.runs import Run, write_metrics
-from gradeline.records.wording import counted
+from gradeline.common.hashes import digest, digest_in_any_order, digest_path
+from gradeline.common.wording import counted
+from gradeline.project import layout
+from gradeline.project.runs import Run, write_metrics
+from gradeline.scoring.measures import measure_outputs
 from gradeline.stages.shared import open_suite, report_calls, save_rows
 from gradeline.suite import Suite
 

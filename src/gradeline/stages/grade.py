@@ -1,12 +1,12 @@
 """Checks, then the judge where there is a rubric."""
 
-from gradeline.gate.measures import measure_grades
-from gradeline.records import layout
-from gradeline.records.files import WORKSPACE, write_csv
-from gradeline.records.hashes import digest, digest_in_any_order
-from gradeline.records.rows import Output, by_case
-from gradeline.records.runs import Run, write_metrics
-from gradeline.reports.terminal import say
+from gradeline.common.files import WORKSPACE, write_csv
+from gradeline.common.hashes import digest, digest_in_any_order
+from gradeline.common.terminal import say
+from gradeline.core.rows import Output, by_case
+from gradeline.project import layout
+from gradeline.project.runs import Run, write_metrics
+from gradeline.scoring.measures import measure_grades
 from gradeline.stages.shared import open_suite, report_calls, save_rows
 from gradeline.suite import Suite
 

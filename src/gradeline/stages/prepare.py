@@ -5,12 +5,12 @@ from collections import Counter
 from gradeline.calls.caller import Caller
 from gradeline.calls.local.models import LocalModel
 from gradeline.calls.model import Model
-from gradeline.freshness import Freshness, fingerprint_path
+from gradeline.common.files import write_json, write_rows
+from gradeline.common.terminal import say
+from gradeline.common.wording import counted
 from gradeline.inputs import read_inputs
-from gradeline.records import layout
-from gradeline.records.files import write_json, write_rows
-from gradeline.records.wording import counted
-from gradeline.reports.terminal import say
+from gradeline.project import layout
+from gradeline.project.freshness import Freshness, fingerprint_path
 from gradeline.suite import Suite, check_files
 
 

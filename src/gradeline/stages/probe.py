@@ -1,9 +1,9 @@
 """Judge altered copies of some texts."""
 
-from gradeline.records import layout
-from gradeline.records.params import read_params
-from gradeline.records.runs import Run, write_metrics
-from gradeline.records.wording import counted
+from gradeline.common.wording import counted
+from gradeline.project import layout
+from gradeline.project.params import read_params
+from gradeline.project.runs import Run, write_metrics
 from gradeline.stages.shared import open_suite, report_calls, save_rows
 from gradeline.trust.bias import measure_bias
 from gradeline.trust.probes import chosen_probes

@@ -6,11 +6,11 @@ from pathlib import Path
 from msgspec import Struct
 
 from gradeline.calls.caller import Caller
-from gradeline.records.files import write_rows
-from gradeline.records.hashes import digest_path
-from gradeline.records.params import read_params
-from gradeline.records.runs import Run
-from gradeline.reports.terminal import say
+from gradeline.common.files import write_rows
+from gradeline.common.hashes import digest_path
+from gradeline.common.terminal import say
+from gradeline.project.params import read_params
+from gradeline.project.runs import Run
 from gradeline.suite import Suite
 
 

@@ -3,10 +3,10 @@
 import os
 import sys
 
-from gradeline.freshness import Freshness
-from gradeline.records import layout
-from gradeline.records.runs import Run
-from gradeline.reports.terminal import say
+from gradeline.common.terminal import say
+from gradeline.project import layout
+from gradeline.project.freshness import Freshness
+from gradeline.project.runs import Run
 
 TRIPPED_ADVICE = "TRIPPED. Mend the change, or run `gradeline accept` if it is meant."
 

@@ -11,13 +11,13 @@ from gradeline.calls.local.models import CommandModel, PythonModel
 from gradeline.calls.model import Body, Call, Chat, ChatModel, Model
 from gradeline.calls.providers import chat_model
 from gradeline.calls.replies import split_thinking
-from gradeline.cases.templates import Prompt, fill_tree, values_of
-from gradeline.records.files import read_text
-from gradeline.records.hashes import digest, digest_path
-from gradeline.records.params import Generate
-from gradeline.records.rows import Case, Output
-from gradeline.targets.endpoint import Endpoint
-from gradeline.targets.tools import read_tools
+from gradeline.common.files import read_text
+from gradeline.common.hashes import digest, digest_path
+from gradeline.core.rows import Case, Output
+from gradeline.loaders.tools import read_tools
+from gradeline.parsing.templates import Prompt, fill_tree, values_of
+from gradeline.project.params import Generate
+from gradeline.targets.http import Endpoint
 
 
 def _model(params: Generate) -> Model | None:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
-from gradeline.records.rows import Probed
+from gradeline.core.rows import Probed
 from gradeline.stats.intervals import clustered_wilson, wilson
 from gradeline.stats.permutation import permutation_test
 from gradeline.stats.shifts import detectable_shift, mean_shift

@@ -3,9 +3,9 @@
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from gradeline.judging.judge import Question
-from gradeline.records.hashes import digest
-from gradeline.records.rows import Calibration, Label
+from gradeline.common.hashes import digest
+from gradeline.core.rows import Calibration, Label
+from gradeline.scoring.judge import Question
 from gradeline.suite import Suite
 
 HOLD_OUT_FROM = 100

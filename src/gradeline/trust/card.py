@@ -4,12 +4,12 @@ from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from gradeline.records.rows import Calibration
-from gradeline.records.rubrics import Criterion
+from gradeline.core.rows import Calibration
+from gradeline.core.rubric import Criterion
 from gradeline.stats.intervals import clustered_wilson
 from gradeline.stats.ratings import Estimate, Ratings, ordinal_alpha
 from gradeline.suite import Suite
-from gradeline.trust.verdicts import verdict_on
+from gradeline.trust.rating import verdict_on
 
 WHY_UNDEFINED = {
     "kappa": "labels and judge give one and the same level throughout",

@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from gradeline.records.hashes import digest
-from gradeline.records.rows import Grade, Label, reference_level
-from gradeline.records.runs import Run
+from gradeline.common.hashes import digest
+from gradeline.core.rows import Grade, Label, reference_level
+from gradeline.project.runs import Run
 from gradeline.stats.corrected import corrected_rate
 from gradeline.suite import Suite
 from gradeline.trust.calibration import Text, labelled_texts

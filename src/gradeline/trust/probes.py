@@ -6,9 +6,9 @@ from typing import Literal, NamedTuple
 
 from gradeline.calls.local.hooks import Hook
 from gradeline.calls.model import RejectedError
-from gradeline.judging.judge import Question
-from gradeline.records import params
-from gradeline.records.errors import GradelineError, unknown
+from gradeline.common.errors import GradelineError, unknown
+from gradeline.project import params
+from gradeline.scoring.judge import Question
 
 Alter = Callable[[Question, str], Question]  # also gets another case's output
 

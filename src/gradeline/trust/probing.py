@@ -3,10 +3,10 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from gradeline.judging.judge import Question
-from gradeline.records.hashes import digest
-from gradeline.records.rows import Judgement, Probed
-from gradeline.records.runs import Run
+from gradeline.common.hashes import digest
+from gradeline.core.rows import Judgement, Probed
+from gradeline.project.runs import Run
+from gradeline.scoring.judge import Question
 from gradeline.suite import Suite
 from gradeline.trust.calibration import question_about
 from gradeline.trust.probes import Probe

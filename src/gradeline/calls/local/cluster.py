@@ -12,9 +12,9 @@ from typing import Any, NamedTuple
 
 from gradeline.calls.local.imports import local_files, project_root
 from gradeline.calls.model import Body, RejectedError, TransientError
-from gradeline.records.errors import GradelineError
-from gradeline.records.hashes import digest, files_under
-from gradeline.records.rows import Reply
+from gradeline.common.errors import GradelineError
+from gradeline.common.hashes import digest, files_under
+from gradeline.core.rows import Reply
 
 
 class Bundle(NamedTuple):

@@ -14,7 +14,7 @@ from typing import Any
 from gradeline.calls import settings
 from gradeline.calls.local.imports import import_roots
 from gradeline.calls.model import RejectedError
-from gradeline.records.errors import GradelineError
+from gradeline.common.errors import GradelineError
 
 SHORTEST_LOAD_SECONDS = 120
 

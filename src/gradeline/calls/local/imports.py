@@ -11,8 +11,8 @@ from collections.abc import Iterator
 from functools import cached_property
 from pathlib import Path
 
-from gradeline.records.git import git, repository_root
-from gradeline.records.hashes import digest, digest_path
+from gradeline.common.git import git, repository_root
+from gradeline.common.hashes import digest, digest_path
 
 _BY_NAME = {"import_module", "__import__", "run_module"}
 _BY_PATH = {"spec_from_file_location", "SourceFileLoader", "run_path", "exec", "iter_modules", "walk_packages"}

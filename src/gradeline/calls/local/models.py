@@ -16,9 +16,9 @@ from gradeline.calls import settings
 from gradeline.calls.local.hooks import Hook
 from gradeline.calls.local.imports import project_root, source_digest
 from gradeline.calls.model import Body, Model, RejectedError
-from gradeline.records.errors import GradelineError
-from gradeline.records.hashes import digest
-from gradeline.records.rows import Action, Reply
+from gradeline.common.errors import GradelineError
+from gradeline.common.hashes import digest
+from gradeline.core.rows import Action, Reply
 
 
 class _Answer(msgspec.Struct):

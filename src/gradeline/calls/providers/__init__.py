@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from gradeline.calls.model import ChatModel
-from gradeline.records.errors import GradelineError, unknown
+from gradeline.common.errors import GradelineError, unknown
 
 
 def chat_model(name: str, options: dict[str, Any], *other_kinds: str) -> ChatModel:

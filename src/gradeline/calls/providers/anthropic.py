@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Any
 from gradeline.calls import settings, web
 from gradeline.calls.batches import BatchModel
 from gradeline.calls.model import CUT_OFF, Body, Chat, RejectedError, TransientError
-from gradeline.records.errors import GradelineError, unknown
-from gradeline.records.rows import Action, Reply
+from gradeline.common.errors import GradelineError, unknown
+from gradeline.core.rows import Action, Reply
 
 if TYPE_CHECKING:
     import anthropic

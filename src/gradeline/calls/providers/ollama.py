@@ -6,8 +6,8 @@ from urllib.parse import urlsplit
 
 from gradeline.calls import web
 from gradeline.calls.model import CUT_OFF, Body, Chat, ChatModel, RejectedError
-from gradeline.records.errors import GradelineError
-from gradeline.records.rows import Action, Reply
+from gradeline.common.errors import GradelineError
+from gradeline.core.rows import Action, Reply
 
 PORT = 11434
 # Ollama's default repeat penalty changes a judge's levels, even at temperature 0.

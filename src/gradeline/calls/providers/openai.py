@@ -7,8 +7,8 @@ from urllib.parse import urlsplit
 
 from gradeline.calls import web
 from gradeline.calls.model import CUT_OFF, Body, Chat, ChatModel
-from gradeline.records.errors import GradelineError
-from gradeline.records.rows import Action, Reply
+from gradeline.common.errors import GradelineError
+from gradeline.core.rows import Action, Reply
 
 KEY = "OPENAI_API_KEY"
 OFFICIAL = "https://api.openai.com/v1"

@@ -1,1 +1,0 @@
-"""Reading and validating what people write: cases, rubrics, labels and prompts."""

@@ -1,7 +1,0 @@
-"""Tests of an output that code decides. Importing a module here registers its checks."""
-
-from gradeline.checks import actions, budgets, compound, custom, lists, quantities, structure, text
-from gradeline.checks.base import CHECKS, Check, build, normalise, run_check
-
-__all__ = ["CHECKS", "Check", "build", "normalise", "run_check"]
-_REGISTERED = (actions, budgets, compound, custom, lists, quantities, structure, text)

@@ -1,0 +1,1 @@
+"""Errors, files, hashes and printing, which every layer uses."""

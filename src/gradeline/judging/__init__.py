@@ -1,1 +1,0 @@
-"""Asking a judge, and reading what it says."""

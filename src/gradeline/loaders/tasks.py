@@ -1,0 +1,64 @@
+"""Task lists, in the form of Anthropic's cwc-workshops."""
+
+from typing import Any
+
+from gradeline.common.errors import unknown
+from gradeline.parsing.values import as_text
+from gradeline.scoring.checks import CHECKS
+
+BUDGETS = {"budget_ms": "max_ms", "budget_turns": "max_turns", "budget_tokens": "max_tokens"}
+KEYS = ("id", "name", "description", "prompt", "grader", "expected", "tags", "vars", "output", *BUDGETS)
+
+
+def is_task(written: dict[str, Any]) -> bool:
+    return "grader" in written
+
+
+def _budgets(options: dict[str, Any], case: dict[str, Any]) -> None:
+    case["checks"] += [{"type": kind, "value": options.pop(key)} for key, kind in BUDGETS.items() if key in options]
+
+
+def _take(options: dict[str, Any], key: str, grader: str) -> Any:
+    if key not in options:
+        raise ValueError(f"the grader '{grader}' needs expected.{key}")
+    return options.pop(key)
+
+
+def _add_grader(grader: str, expected: Any, case: dict[str, Any]) -> None:
+    options = dict(expected) if isinstance(expected, dict) else {} if expected is None else {"value": expected}
+    _budgets(options, case)
+    options.pop("why", None)
+    if grader in CHECKS:
+        case["checks"].append({"type": grader, **options})
+        return
+    if grader == "regex_present":
+        pattern = _take(options, "pattern", grader)
+        case["checks"].append({"type": "regex", "value": pattern, "ignore_case": True, **options})
+        return
+    if grader == "llm_judge":
+        case["rubric"].append(_take(options, "rubric", grader))
+    elif grader == "composite":
+        parts = _take(options, "checks", grader)
+        for part in parts if isinstance(parts, list) else [parts]:
+            if not (isinstance(part, dict) and is_task(part)):
+                raise ValueError("each check of a composite needs its own grader")
+            rest = {key: value for key, value in part.items() if key not in ("grader", "expected")}
+            inner = part.get("expected", {})
+            _add_grader(as_text(part["grader"]), rest | (inner if isinstance(inner, dict) else {"value": inner}), case)
+    else:
+        raise ValueError(
+            f"the grader '{grader}' is not built in; write it as a `python` check "
+            "(grader: python, with expected.value FILE:FUNCTION)"
+        )
+    if options:
+        raise ValueError(f"the grader '{grader}' takes no '{next(iter(options))}'")
+
+
+def from_task(task: dict[str, Any]) -> dict[str, Any]:
+    if strangers := [key for key in task if key not in KEYS]:
+        raise ValueError("; ".join(unknown("key", key, KEYS) for key in strangers))
+    case: dict[str, Any] = {key: task[key] for key in ("id", "name", "tags", "vars", "output") if key in task}
+    case |= {"input": task.get("prompt"), "checks": [], "rubric": []}
+    _add_grader(as_text(task["grader"]), task.get("expected"), case)
+    _budgets(dict(task), case)
+    return case

@@ -1,0 +1,25 @@
+"""Tool definitions for model targets, in Anthropic's or OpenAI's form."""
+
+from pathlib import Path
+
+from gradeline.calls.model import Tool
+from gradeline.common.errors import Faults
+from gradeline.parsing.documents import read_document
+from gradeline.parsing.values import convert
+from gradeline.parsing.yaml_files import line_of
+
+_SCHEMA_KEYS = ("input_schema", "parameters")
+
+
+def read_tools(path: Path) -> list[Tool]:
+    document, faults, tools = read_document(path), Faults(), []
+    listed = document.get("tools") if isinstance(document, dict) else document
+    for entry in listed if isinstance(listed, list) else [listed]:
+        with faults.at(f"{path}:{line_of(entry)}"):
+            tool = entry.get("function", entry) if isinstance(entry, dict) else None
+            if not isinstance(tool, dict):
+                raise ValueError("needs a list of tools, each with a name, a description and an input_schema")
+            given = {"schema" if key in _SCHEMA_KEYS else key: value for key, value in tool.items()}
+            tools.append(convert({"description": "", "schema": {"type": "object", "properties": {}}} | given, Tool))
+    faults.raise_any()
+    return tools

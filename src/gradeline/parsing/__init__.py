@@ -1,0 +1,1 @@
+"""YAML, JSON and templates as people write them."""

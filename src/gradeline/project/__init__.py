@@ -1,0 +1,1 @@
+"""A suite on disk: its root, params, result files and revisions."""

@@ -1,0 +1,46 @@
+"""Results as they stand in a branch, tag, commit or DVC experiment."""
+
+from contextlib import ExitStack, suppress
+from pathlib import Path
+from typing import IO, Any, cast
+
+from gradeline.common.errors import GradelineError
+from gradeline.common.files import Files
+
+
+class Revision(Files):
+    def __init__(self, name: str) -> None:
+        from dvc.api import DVCFileSystem
+        from dvc.exceptions import DvcException, NotDvcRepoError
+        from dvc.repo import Repo
+
+        self.name = name
+        self.tree: Any = None
+        self._switched = ExitStack()
+        try:
+            repo = Repo()
+            self.folder = Path.cwd().relative_to(repo.root_dir)
+            # Opening a revision directly fails where the DVC project is a sub-folder of the git repository.
+            with suppress(NotDvcRepoError):  # a revision from before the suite was made
+                self._switched.enter_context(repo.switch(name))
+                self.tree = DVCFileSystem(repo=repo)
+        except DvcException as error:
+            raise GradelineError(
+                f"Cannot read '{name}': {error}. Name a branch, tag, commit or experiment; "
+                "in a shallow clone, fetch it first."
+            ) from None
+
+    def _in_tree(self, path: Path) -> str:
+        return f"/{(self.folder / path).as_posix()}"
+
+    def exists(self, path: Path) -> bool:
+        return self.tree is not None and bool(self.tree.exists(self._in_tree(path)))
+
+    def open(self, path: Path) -> IO[bytes]:
+        from dvc.exceptions import DvcException
+
+        try:
+            return cast(IO[bytes], self.tree.open(self._in_tree(path), "rb"))
+        except (OSError, DvcException):
+            hint = f"If DVC keeps it, run `dvc fetch --all-commits`; otherwise '{self.name}' holds no finished run."
+            raise GradelineError(f"Cannot read {path} in '{self.name}'. {hint}") from None

@@ -1,0 +1,1 @@
+"""Grades outputs, with checks and with judges."""

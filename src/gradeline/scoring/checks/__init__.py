@@ -1,0 +1,7 @@
+"""Tests of an output that code decides. Importing a module here registers its checks."""
+
+from gradeline.scoring.checks import actions, budgets, compound, custom, lists, quantities, structure, text
+from gradeline.scoring.checks.base import CHECKS, Check, build, normalise, run_check
+
+__all__ = ["CHECKS", "Check", "build", "normalise", "run_check"]
+_REGISTERED = (actions, budgets, compound, custom, lists, quantities, structure, text)

@@ -1,0 +1,59 @@
+"""Checks on what an output took, as recorded at the original call."""
+
+from typing import Annotated, ClassVar, Literal
+
+from msgspec import Meta
+
+from gradeline.core.rows import Case, Reply
+from gradeline.scoring.checks.base import Check, Finding, UndecidedError, check
+
+
+class Budget(Check):
+    value: Annotated[float, Meta(ge=0)]
+    unit: ClassVar[str]
+    if_unknown: ClassVar[str] = "the target must report it"
+
+    def used(self, output: Reply) -> float | None:
+        raise NotImplementedError
+
+    def test(self, case: Case, output: Reply) -> Finding:
+        used = self.used(output)
+        if used is None:
+            raise UndecidedError(f"the number of {self.unit} is unknown: {self.if_unknown}")
+        return used <= self.value, f"took {used:.10g} {self.unit} (budget {self.value:.10g})"
+
+
+@check("max_ms")
+class MaxMs(Budget):
+    unit = "ms"
+    if_unknown = "stored and batched outputs have no time"
+
+    def used(self, output: Reply) -> float | None:
+        return output.ms
+
+
+@check("max_turns")
+class MaxTurns(Budget):
+    unit = "turns"
+
+    def used(self, output: Reply) -> float | None:
+        return output.turns
+
+
+@check("max_tokens")
+class MaxTokens(Budget):
+    count: Literal["out", "in", "total"] = "out"
+    unit = "tokens"
+
+    def used(self, output: Reply) -> float | None:
+        parts = {"out": [output.tokens_out], "in": [output.tokens_in], "total": [output.tokens_in, output.tokens_out]}
+        return None if None in parts[self.count] else sum(part or 0 for part in parts[self.count])
+
+
+@check("max_usd")
+class MaxUsd(Budget):
+    unit = "dollars"
+    if_unknown = "it needs token counts, and the target's price in prices.yaml"
+
+    def used(self, output: Reply) -> float | None:
+        return getattr(output, "cost_usd", None)

@@ -1,0 +1,79 @@
+"""Checks on outputs that list items."""
+
+import json
+import re
+from contextlib import suppress
+from typing import Annotated
+
+from msgspec import Meta
+
+from gradeline.core.rows import Case, Reply
+from gradeline.parsing.values import as_json_text
+from gradeline.scoring.checks import patterns
+from gradeline.scoring.checks.base import Check, Finding, check, quoted
+from gradeline.scoring.checks.text import require_text
+
+Share = Annotated[float, Meta(ge=0, le=1)]
+_BULLET = re.compile(r"^[ \t]*(?:[-*•+]|\d+[.)])[ \t]+(.+)", re.MULTILINE)
+_SEPARATOR = re.compile(r"[;\n]|(?<!\d),|,(?!\d{3}\b)")
+
+
+def _names(item: str, wanted: str) -> bool:
+    """Whether the item holds the wanted text as whole words, so that A-1 is not found in A-10."""
+    return bool(re.search(rf"(?<!\w){re.escape(wanted.casefold())}(?!\w)", item.casefold()))
+
+
+class ListCheck(Check, kw_only=True):
+    pattern: str = ""
+
+    def __post_init__(self) -> None:
+        if self.pattern:
+            patterns.compiled(self.pattern)
+
+    def items(self, text: str) -> list[str]:
+        """The pattern's matches, or a JSON array, or bullet and numbered lines, or the parts between commas."""
+        if self.pattern:
+            return [match[match.lastindex or 0] or "" for match in patterns.find(self.pattern, text, every=True)]
+        with suppress(ValueError):
+            if isinstance(listed := json.loads(text), list):
+                return [as_json_text(item) for item in listed]
+        if bullets := _BULLET.findall(text):
+            return bullets
+        return [part.strip() for part in _SEPARATOR.split(text) if part.strip() and not part.rstrip().endswith(":")]
+
+
+@check("set")
+class Set(ListCheck):
+    value: list[str]
+    precision: Share = 1.0
+    recall: Share = 1.0
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        require_text(*self.value)
+
+    def test(self, case: Case, output: Reply) -> Finding:
+        items = list({item.casefold(): item for item in self.items(output.text)}.values())
+        missing = [wanted for wanted in self.value if not any(_names(item, wanted) for item in items)]
+        extra = [item for item in items if not any(_names(item, wanted) for wanted in self.value)]
+        precision = (len(items) - len(extra)) / len(items) if items else 0.0
+        recall = (len(self.value) - len(missing)) / len(self.value)
+        found = f"has precision {precision:.2f} and recall {recall:.2f}"
+        found += "".join(f"; {word} {quoted(*some)}" for word, some in (("lacks", missing), ("adds", extra)) if some)
+        return precision >= self.precision and recall >= self.recall, found
+
+
+@check("ranked")
+class Ranked(ListCheck):
+    value: str
+    top: Annotated[int, Meta(ge=1)] = 1
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        require_text(self.value)
+
+    def test(self, case: Case, output: Reply) -> Finding:
+        for place, item in enumerate(self.items(output.text), 1):
+            if _names(item, self.value):
+                return place <= self.top, f"lists {quoted(self.value)} in place {place} (top {self.top} needed)"
+        return False, f"does not list {quoted(self.value)}"

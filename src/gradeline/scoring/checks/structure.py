@@ -1,0 +1,142 @@
+"""Checks on outputs that are JSON."""
+
+import json
+from collections.abc import Iterator
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+import msgspec
+from msgspec import UNSET
+
+from gradeline.core.rows import Case, Reply
+from gradeline.parsing.documents import read_document, refuse_constant
+from gradeline.parsing.json_paths import json_path
+from gradeline.parsing.values import Typed, plain
+from gradeline.scoring.checks import patterns
+from gradeline.scoring.checks.base import Check, Finding, Spec, UndecidedError, check, quoted
+
+
+def same_json(found: Any, wanted: Any) -> bool:
+    """Equality in which true is not 1."""
+    if isinstance(wanted, dict) and isinstance(found, dict):
+        return found.keys() == wanted.keys() and all(same_json(found[key], wanted[key]) for key in wanted)
+    if isinstance(wanted, list) and isinstance(found, list):
+        return len(found) == len(wanted) and all(map(same_json, found, wanted))
+    return bool(found == wanted) and isinstance(found, bool) == isinstance(wanted, bool)
+
+
+def keep_leading_zeros(value: Any) -> Any:
+    """In a value to compare, `007` is a code and not the number 7."""
+    if isinstance(value, Typed) and value.source[0] == "0" and value.source.isdigit():
+        return value.source
+    return {key: keep_leading_zeros(item) for key, item in value.items()} if isinstance(value, dict) else value
+
+
+@check("json")
+class Json(Check):
+    @classmethod
+    def read(cls, options: Spec) -> Spec:
+        return {key: value for key, value in options.items() if (key, value) != ("value", True)}
+
+    def test(self, case: Case, output: Reply) -> Finding:
+        try:
+            document = json.loads(output.text, parse_constant=refuse_constant)
+        except ValueError as error:
+            return False, f"is not JSON: {error}"
+        return self.test_document(document)
+
+    def test_document(self, document: Any) -> Finding:
+        return True, "is JSON"
+
+
+@check("json_path")
+class JsonPath(Json):
+    """Without a value, the path need only exist."""
+
+    path: str
+    value: Any = UNSET
+
+    @classmethod
+    def read(cls, options: Spec) -> Spec:
+        return dict(keep_leading_zeros(options))
+
+    def __post_init__(self) -> None:
+        json_path(self.path)
+
+    def test_document(self, document: Any) -> Finding:
+        found = json_path(self.path)(document)
+        if not found:
+            return False, f"has nothing at {self.path}"
+        holds = self.value is UNSET or any(same_json(item, self.value) for item in found)
+        shown = ", ".join(msgspec.json.encode(item).decode(errors="replace")[:80] for item in found[:5])
+        return holds, f"has {shown} at {self.path}" + ("" if holds else f", not {json.dumps(self.value)[:80]}")
+
+
+def _timed_pattern(validator: Any, pattern: str, instance: object, schema: object) -> Iterator[Exception]:
+    from jsonschema import ValidationError
+
+    if isinstance(instance, str) and not patterns.find(pattern, instance):
+        yield ValidationError(f"{quoted(instance)} does not match {quoted(pattern)}")
+
+
+@lru_cache(maxsize=256)
+def _validator(schema_text: bytes) -> Any:
+    from jsonschema import Draft202012Validator, SchemaError, validators
+    from referencing import Registry
+
+    schema = json.loads(schema_text)
+    if not isinstance(schema, dict):
+        raise ValueError("the schema must be a mapping")
+    kind = validators.validator_for(schema, Draft202012Validator)
+    try:
+        kind.check_schema(schema)
+    except SchemaError as error:
+        raise ValueError(f"bad schema: {error.message}") from None
+    # An empty registry, so that a $ref is never fetched from the network.
+    extend: Any = validators.extend
+    return extend(kind, {"pattern": _timed_pattern})(schema, registry=Registry())
+
+
+@lru_cache(maxsize=256)
+def _schema_file(path: Path, _changed: int) -> bytes:
+    return msgspec.json.encode(plain(read_document(path)))
+
+
+@check("json_schema")
+class JsonSchema(Json):
+    """The value is a schema, or the path of a file that holds one."""
+
+    value: str | dict[str, Any]
+
+    @classmethod
+    def read(cls, options: Spec) -> Spec:
+        inline = isinstance(value := options.get("value"), str) and value.lstrip().startswith("{")
+        return options | {"value": json.loads(options["value"])} if inline else options
+
+    def __post_init__(self) -> None:
+        self._validator()
+
+    def files(self) -> Iterator[str]:
+        if isinstance(self.value, str):
+            yield self.value
+
+    def _validator(self) -> Any:
+        if isinstance(self.value, dict):
+            return _validator(msgspec.json.encode(self.value))
+        path = Path(self.value).absolute()
+        if not path.is_file():
+            raise ValueError(f"the file '{self.value}' does not exist")
+        return _validator(_schema_file(path, path.stat().st_mtime_ns))
+
+    def test_document(self, document: Any) -> Finding:
+        from jsonschema.exceptions import best_match
+        from referencing.exceptions import Unresolvable
+
+        try:
+            fault = best_match(self._validator().iter_errors(document))
+        except Unresolvable as error:
+            raise UndecidedError(f"the schema refers to something outside it: {error}") from None
+        if fault is None:
+            return True, "fits the schema"
+        return False, f"does not fit the schema at {fault.json_path}: {fault.message[:200]}"
