@@ -5,6 +5,7 @@ stages:
     cmd: python src/run.py prepare
     always_changed: true
     deps: ['${data.cases}', '${data.labels}']
+    params: [data]
     outs:
     # Rows hold case text. `cache: true` on the next line moves them all from git to DVC's cache.
     - data/run/cases.jsonl: &rows {cache: false, persist: true}

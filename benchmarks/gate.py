@@ -6,11 +6,12 @@ from collections.abc import Callable
 from statistics import fmean
 from typing import NamedTuple
 
-from benchmarks.simulation import run_of, scratch_store, seeded, simulated_suite, verdict
-from gradeline.calls.cache import Store
-from gradeline.core.rows import Case, Label
-from gradeline.gate.baseline import take_samples, whole_baseline, write_baseline
-from gradeline.gate.decide import weigh
+from benchmarks.simulation import Scratch, run_of, scratch_folder, seeded, simulated_suite, verdict
+from gradeline.core.case import Case
+from gradeline.core.label import Label
+from gradeline.gate.baseline import draft_baseline
+from gradeline.gate.decide import decide
+from gradeline.gate.gather import gather
 from gradeline.stats.intervals import wilson
 from gradeline.suite import Suite
 from gradeline.trust.calibration import calibrate
@@ -49,7 +50,7 @@ SCENARIOS = {
 }
 
 
-def _suite(scenario: Scenario, rates: Rates, store: Store, chance: random.Random, seed: int) -> Suite:
+def _suite(scenario: Scenario, rates: Rates, scratch: Scratch, chance: random.Random, seed: int) -> Suite:
     def target(case: dict, _prompt: str) -> str:
         wording = "" if scenario.rates is _fixed else f" {chance.random()}"
         return ("good" if chance.random() < rates[int(case["id"])] else "bad") + wording
@@ -58,7 +59,7 @@ def _suite(scenario: Scenario, rates: Rates, store: Store, chance: random.Random
         return verdict({"rubric": int(text.startswith("good") != (chance.random() < scenario.slips))}, text)
 
     cases = [Case(str(n), f"question {n}", tags=[f"tag{n % TAGS}"], rubric=["Is good."]) for n in range(len(rates))]
-    return simulated_suite(cases, store, target, judge, (seed, seed * scenario.new_judge))
+    return simulated_suite(cases, scratch, target, judge, (seed, seed * scenario.new_judge))
 
 
 def trials(name: str, baseline_number: int, runs: int) -> list[tuple[bool, float]]:
@@ -67,16 +68,18 @@ def trials(name: str, baseline_number: int, runs: int) -> list[tuple[bool, float
     rates = scenario.rates(scenario.cases, chance)
     labels = [Label(str(n), "rubric", 1, "good", "simulated") for n in range(40 * scenario.new_judge)]
     results = []
-    with scratch_store() as store:
-        suite = _suite(scenario, rates, store, chance, 0)
-        write_baseline(suite, run_of(suite), take_samples(suite, labels))
-        baseline = whole_baseline()
-        for seed in range(1, runs + 1):
-            suite = _suite(scenario, scenario.change(rates), store, chance, seed)
-            run = run_of(suite)
-            run.calibration = calibrate(suite, labels)
-            plain = suite.caller.made
-            results.append((weigh(suite, run, baseline)[0]["verdict"] == "TRIPPED", suite.caller.made / plain))
+    with scratch_folder() as scratch:
+        suite = _suite(scenario, rates, scratch, chance, 0)
+        accepted = run_of(suite)
+        accepted.calibration = calibrate(suite, labels, {})
+        with draft_baseline(suite, accepted) as baseline:
+            for seed in range(1, runs + 1):
+                suite = _suite(scenario, scenario.change(rates), scratch, chance, seed)
+                run = run_of(suite)
+                run.calibration = calibrate(suite, labels, {})
+                plain = suite.caller.made
+                result = decide(gather(suite, run, baseline, record=lambda _: None))
+                results.append((result.verdict == "TRIPPED", suite.caller.made / plain))
     return results
 
 

@@ -12,6 +12,7 @@ import yaml
 
 from gradeline.common.errors import Faults
 from gradeline.loaders.cases import load_cases
+from gradeline.project.params import Data
 
 SIZES = (1000, 10_000, 100_000)
 HEADER = ["id", "input", "tags", "contains", "max_words"]
@@ -50,7 +51,7 @@ def main() -> None:
             with tempfile.TemporaryDirectory() as folder:
                 write(Path(folder), form, count)
                 faults, started = Faults(), time.perf_counter()
-                loaded = len(load_cases(Path(folder), faults))
+                loaded = len(load_cases(Path(folder), Data(cases="."), faults).cases)
                 seconds.append(time.perf_counter() - started)
                 faults.raise_any()
                 assert loaded == count

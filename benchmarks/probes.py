@@ -3,14 +3,13 @@
 import argparse
 import json
 import re
-from pathlib import Path
 from statistics import fmean
 
-from benchmarks.simulation import run_of, scratch_store, seeded, simulated_suite, verdict
-from gradeline.core.rows import Case
+from benchmarks.simulation import run_of, scratch_folder, seeded, simulated_suite, verdict
+from gradeline.core.case import Case
 from gradeline.trust.bias import measure_bias
 from gradeline.trust.probes import BUILT_IN
-from gradeline.trust.probing import candidates, run_probes
+from gradeline.trust.probing import Pool, run_probes
 
 TEXTS, SLIPS, TOP = 40, 0.1, 4
 
@@ -31,14 +30,16 @@ def trial(number: int, criteria: int, planted: bool) -> dict[str, bool]:
             levels[name] = chance.choice([x for x in (levels[name] - 1, levels[name] + 1) if 1 <= x <= TOP])
         return verdict(levels, text)
 
-    with scratch_store() as store:
+    with scratch_folder() as scratch:
         scale = {level: f"level {level}" for level in range(1, TOP + 1)}
-        Path("rubric.json").write_text(json.dumps({"criteria": [{"name": name, "levels": scale} for name in names]}))
+        (scratch.root / "rubric.json").write_text(
+            json.dumps({"criteria": [{"name": name, "levels": scale} for name in names]})
+        )
         cases = [Case(str(n), f"question {n}", rubric_file="rubric.json") for n in range(TEXTS)]
-        suite = simulated_suite(cases, store, lambda case, _: f"answer {case['id']}.", judge)
+        suite = simulated_suite(cases, scratch, lambda case, _: f"answer {case['id']}.", judge)
         suite.params.probe.texts = TEXTS
-        rows = run_probes(suite, candidates(suite, run_of(suite)), BUILT_IN)
-        return {name: found["biased"] for name, found in measure_bias(suite, rows, BUILT_IN)["probes"].items()}
+        rows = run_probes(suite, Pool(suite, run_of(suite)), BUILT_IN)
+        return {name: found.biased for name, found in measure_bias(suite, rows, BUILT_IN).probes.items()}
 
 
 def main() -> None:

@@ -1,6 +1,6 @@
-"""gradeline's figures on three public data sets: `python -m benchmarks.real_data DATA`.
+"""gradeline's figures on four public data sets: `python -m benchmarks.real_data DATA`.
 
-DATA holds the folders gsm8k, nq301 and hanna; docs/performance.md says where their files come from.
+DATA holds the folders gsm8k, nq301, hanna and tau-airline; docs/performance.md says where their files come from.
 """
 
 import argparse
@@ -8,13 +8,14 @@ import csv
 import json
 import random
 import re
+import shutil
 import tempfile
 from pathlib import Path
 from statistics import fmean
 
 import numpy
 
-from benchmarks.suites import blank_suite, command, detail, write_cases
+from benchmarks.suites import blank_suite, command, detail, set_params, write_cases
 from gradeline.stats.agreement import agreement
 from gradeline.stats.corrected import corrected_rate
 from gradeline.stats.ratings import Ratings, ordinal_alpha
@@ -55,6 +56,11 @@ def _acceptable(path: Path) -> dict[tuple[str, str], bool]:
         return {(row["Question"], row["Model answer"]): row["Acceptable?"] == "Yes" for row in rows}
 
 
+def _card_in_words(card: dict, criterion: str) -> str:
+    figures = ", ".join(f"{name} {card[name]:.3f}" for name in ("agreement", "kappa", "tpr", "tnr"))
+    return f"on {card['n']} answers: {figures}; {card['criteria'][criterion]['verdict']}"
+
+
 def nq301(data: Path, work: Path) -> None:
     people, judge = (_acceptable(data / f"NQ301_{who}.tsv") for who in ("human", "gpt-4"))
     pairs = [pair for pair in people if pair in judge]
@@ -69,9 +75,7 @@ def nq301(data: Path, work: Path) -> None:
     labels = "".join(f"{n},rubric,{'yes' if people[pair] else 'no'}\n" for n, pair in enumerate(pairs))
     (folder / "data/labels/nq301.csv").write_text(f"id,criterion,level\n{labels}")
     command(folder, "dvc", "repro")
-    card = detail(folder, "agree")
-    figures = ", ".join(f"{name} {card[name]:.3f}" for name in ("agreement", "kappa", "tpr", "tnr"))
-    print(f"nq301, GPT-4 on {card['n']} answers: {figures}; {card['criteria']['rubric']['verdict']}")
+    print(f"nq301, GPT-4 {_card_in_words(detail(folder, 'agree'), 'rubric')}")
     corrected([(people[pair], judge[pair]) for pair in pairs])
 
 
@@ -114,14 +118,52 @@ def hanna(data: Path, _: Path) -> None:
     print("hanna, raters' alpha:", *(f"{ordinal_alpha(list(zip(*levels, strict=True))):.4f}" for levels in raters))
 
 
+TAU_FIELDS = {
+    "id": "task_id",
+    "trial": "trial",
+    "input": "info.task.instruction",
+    "output.messages": "traj",
+    "output.reward": "reward",
+    "labels.solved": "reward",
+    "vars.calls": "info.task.actions",
+}
+CALLS_JUDGE = """
+WRITES = ("book_", "cancel_", "send_", "update_")
+
+def judge(case, output, rubric):
+    succeeded = [action for action in case["actions"] if not action["result"].startswith("Error")]
+    made = [(action["name"], action["arguments"]) for action in succeeded if action["name"].startswith(WRITES)]
+    wanted = [(call["name"], call["kwargs"]) for call in case["vars"]["calls"] if call["name"].startswith(WRITES)]
+    solved = len(made) == len(wanted) and all(call in made for call in wanted)
+    return {"scores": {"solved": {"evidence": output, "level": int(solved)}}}
+"""
+
+
+def tau_airline(data: Path, work: Path) -> None:
+    """The file as it is, graded by its own reward. Then the reward is the label for a judge that reads tool calls."""
+    solved = {"type": "json_path", "name": "reward", "in": "metadata", "path": "reward", "value": 1}
+    folder = blank_suite(work / "tau", data={"fields": TAU_FIELDS, "checks": [solved]}, generate={"model": "stored"})
+    shutil.copyfile(data / "gpt-4o-airline.json", folder / "data/cases/gpt-4o-airline.json")
+    command(folder, "dvc", "repro")
+    grade, tool_calls = detail(folder, "grade"), detail(folder, "generate")["tool_calls"]
+    for name in ("pass_hat_k", "pass_at_k"):
+        print(f"tau-airline, {name}:", *(f"{chance:.3f}" for chance in grade[name].values()))
+    print(f"tau-airline: {grade['cases']} cases, {tool_calls:,} tool calls")
+    (folder / "src/calls.py").write_text(CALLS_JUDGE)
+    (folder / "rubrics/solved.yaml").write_text("criteria: [{name: solved, description: The user's goal was met.}]")
+    set_params(folder, judge={"model": "python:src/calls.py:judge", "rubric": "rubrics/solved.yaml"})
+    command(folder, "dvc", "repro")
+    print(f"tau-airline, a judge of the tool calls {_card_in_words(detail(folder, 'agree'), 'solved')}")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("--keep", type=Path, help="a new folder in which to leave the suites")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
-        for check in (gsm8k, nq301, hanna):
-            check(options.data / check.__name__, options.keep or Path(scratch))
+        for check in (gsm8k, nq301, hanna, tau_airline):
+            check(options.data / check.__name__.replace("_", "-"), options.keep or Path(scratch))
 
 
 if __name__ == "__main__":

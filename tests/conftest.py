@@ -6,8 +6,7 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
-from gradeline.calls import dispatch, replies
-from gradeline.scoring.checks.custom import close_hooks
+from gradeline.calls import model
 from repo import Repo
 from server import Server
 
@@ -39,13 +38,6 @@ def sealed_environment(tmp_path_factory):
         yield
 
 
-@pytest.fixture(autouse=True)
-def fresh_process_state():
-    replies.secrets.cache_clear()
-    yield
-    close_hooks()
-
-
 @pytest.fixture
 def server(monkeypatch):
     server = Server()
@@ -57,8 +49,8 @@ def server(monkeypatch):
 
 @pytest.fixture
 def quick_retries(monkeypatch):
-    monkeypatch.setattr(dispatch, "FIRST_WAIT", 0.001)
-    monkeypatch.setattr(dispatch, "LONGEST_BACKOFF", 0.05)
+    monkeypatch.setattr(model, "FIRST_WAIT", 0.001)
+    monkeypatch.setattr(model, "LONGEST_BACKOFF", 0.05)
 
 
 def made(tmp_path_factory, example):

@@ -7,6 +7,7 @@ from pathlib import Path
 from benchmarks import suites
 from gradeline.calls.caller import Caller
 from gradeline.inputs import read_inputs
+from gradeline.project.project import Project
 
 HOME = Path(__file__).parents[1]
 POLICY_LINE = "- Returns are accepted within 30 days of delivery.\n"
@@ -95,11 +96,13 @@ def case(name, text=None, **more):
 NOT_BAD = {"type": "not_contains", "value": "BAD"}
 
 
+def inputs():
+    """The current folder's suite, read in this process."""
+    return read_inputs(Caller(Project(Path())))
+
+
 def generate_and_grade():
-    """The current folder's suite, in this process."""
-    suite = read_inputs(Caller()).suite
-    try:
-        outputs = suite.generate(suite.samples(range(suite.params.generate.repeats)))
-        return outputs, suite.grade(outputs)
-    finally:
-        suite.caller.store.close()
+    """Runs the current folder's suite in this process."""
+    with inputs().suite as suite:
+        outputs = list(suite.generate(suite.samples_of_run()))
+        return outputs, list(suite.grade((suite.cases[output.id], output) for output in outputs))

@@ -131,7 +131,7 @@ class Server(ThreadingHTTPServer):
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.respond = normal
         self.asked, self.billed, self.attempts = [], [], Counter()
-        self.flying = self.most_flying = 0
+        self.in_flight = self.most_in_flight = 0
         self.context = 10**9
         self.batches, self.batches_end, self.on_batch = [], True, lambda batch: None
         self.lock = threading.Lock()
@@ -162,13 +162,13 @@ class Server(ThreadingHTTPServer):
         with self.lock:
             self.attempts[same := json.dumps(body)] += 1
             self.asked.append(asked := Asked(api, body, self.attempts[same], headers))
-            self.flying += 1
-            self.most_flying = max(self.most_flying, self.flying)
+            self.in_flight += 1
+            self.most_in_flight = max(self.most_in_flight, self.in_flight)
         try:
             reply = self._fault(asked) or self.respond(asked)
         finally:
             with self.lock:
-                self.flying -= 1
+                self.in_flight -= 1
         if isinstance(reply, Http):
             return reply
         self.billed.append(asked)

@@ -14,6 +14,7 @@ from hypothesis import strategies as st
 from gradeline.common import files
 from gradeline.common.errors import Faults, GradelineError
 from gradeline.loaders.cases import load_cases
+from gradeline.project.params import Data
 
 CLEAN = 'id,input,tags,contains\na,café,x,007\nb,"two,\nlines","x, y",NA\n'
 
@@ -22,7 +23,7 @@ def load(name, content):
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, name).write_bytes(content if isinstance(content, bytes) else content.encode())
         faults = Faults()
-        cases = [case for _, case in load_cases(Path(folder), faults)]
+        cases = [case for _, case in load_cases(Path(folder), Data(cases="."), faults).cases]
         faults.raise_any()
         return cases
 
@@ -104,7 +105,9 @@ def test_text_files_are_stored_outputs(tmp_path):
     (tmp_path / "term").mkdir()
     for name, text in {"a.txt": "", "term/b.md": "# Essay\r\n", "README.md": "notes", ".hidden": ""}.items():
         (tmp_path / name).write_bytes(text.encode())
-    assert {case.id: case.output for _, case in load_cases(tmp_path, Faults())} == {"a": "", "term/b": "# Essay\n"}
+    assert {
+        case.id: case.trials[0].output.text for _, case in load_cases(tmp_path, Data(cases="."), Faults()).cases
+    } == {"a": "", "term/b": "# Essay\n"}
 
 
 BOMB = "a0: &a0 [x, x, x, x, x, x, x, x, x]\n" + "".join(

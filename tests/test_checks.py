@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import gradeline
-from gradeline.scoring.checks import CHECKS, normalise
+from gradeline.scoring.checks import CHECKS
 
 ORDER = {"name": "order", "arguments": {"sku": "A-1", "quantity": 5}}
 AGENT = {"text": "done", "actions": ["look_up", ORDER, ORDER], "turns": 3, "tokens_in": 70, "tokens_out": 30}
@@ -110,6 +110,9 @@ def test_a_negated_python_check(tmp_path, monkeypatch, body, status, reason):
     [
         ({"type": "contians", "value": "a"}, "did you mean 'contains'"),
         ({"type": "contains", "valeu": "a"}, "unknown option 'valeu'"),
+        ({"type": "contains", "value": "a", "in": "sources"}, "in 'sources': needs 'context' or"),
+        ({"type": "max_turns", "value": 1, "in": "context"}, "unknown option 'in'"),
+        ({"type": "contains"}, "needs `value`"),
         ({"type": "contains", "value": ""}, "tests nothing"),
         ({"type": "regex", "value": "(a"}, r"bad regex '\(a'"),
         ({"type": "max_words", "value": "many"}, "'many'"),
@@ -121,8 +124,8 @@ def test_a_negated_python_check(tmp_path, monkeypatch, body, status, reason):
     ],
 )
 def test_a_bad_check_is_refused_with_the_offending_word(check, words):
-    with pytest.raises(ValueError, match=words):
-        normalise(check)
+    with pytest.raises(gradeline.GradelineError, match=words):
+        result(check, "")
 
 
 @given(st.text(), st.sampled_from(EXAMPLES))

@@ -6,15 +6,13 @@ from pathlib import Path
 import pytest
 import yaml
 
-from gradeline.calls.caller import Caller
 from gradeline.cli import main
-from gradeline.inputs import read_inputs
 from gradeline.loaders.rubrics import Rubrics
 from gradeline.parsing.values import field_types
 from gradeline.project.params import Params
 from gradeline.scoring.checks import CHECKS
 from gradeline.trust.probes import BUILT_IN
-from repo import HOME
+from repo import HOME, inputs
 
 PAGES = [HOME / "README.md", *sorted((HOME / "docs").glob("*.md"))]
 FENCE = re.compile(r"^```(\w+) ?(.*)\n((?s:.*?))^```$", re.MULTILINE)
@@ -34,7 +32,7 @@ def run_console(repo, transcript):
 def try_params(repo, text):
     before = repo.read("params.yaml")
     repo.params(**yaml.safe_load(text))
-    assert read_inputs(Caller()).suite.cases
+    assert inputs().suite.cases
     repo.write("params.yaml", before)
 
 
@@ -44,7 +42,7 @@ def test_a_pages_examples_work(page, support, monkeypatch):
     for language, use, text in examples(page):
         if use.startswith("file="):
             support.write(name := use.removeprefix("file="), text)
-            assert not name.startswith("rubrics") or Rubrics(name).load(name).criteria
+            assert not name.startswith("rubrics") or Rubrics(support.path, name).load(name).criteria
         elif use == "params":
             try_params(support, text)
         elif language == "console":

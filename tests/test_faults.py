@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from gradeline.calls import dispatch
+from gradeline.calls import lane
 from gradeline.calls.throttle import Throttle
 from gradeline.common.errors import GradelineError
 from repo import Repo, case, generate_and_grade
@@ -61,7 +61,7 @@ def test_retry_after_is_obeyed(repo, server):
 
 
 def test_a_server_that_only_fails_is_not_tried_for_every_case(repo, server, monkeypatch):
-    monkeypatch.setattr(dispatch, "OUTAGE_SECONDS", 0.5)
+    monkeypatch.setattr(lane, "OUTAGE_SECONDS", 0.5)
     server.respond = lambda _: refusal(500, "oops")
     repo.params(generate={"model": "openai:m"})
     repo.cases(*(case(str(n)) for n in range(500)))
@@ -143,7 +143,7 @@ def test_concurrency_climbs_on_a_server_that_keeps_up(repo, server):
     repo.params(generate={"model": "openai:m"})
     repo.cases(*(case(str(n)) for n in range(200)))
     generate_and_grade()
-    assert server.most_flying > 16
+    assert server.most_in_flight > 16
 
 
 def test_a_one_at_a_time_ollama_is_not_flooded(repo, server):
@@ -158,12 +158,12 @@ def test_a_one_at_a_time_ollama_is_not_flooded(repo, server):
     repo.params(generate={"model": "ollama:m"})
     repo.cases(*(case(str(n)) for n in range(30)))
     generate_and_grade()
-    assert server.most_flying <= 8
+    assert server.most_in_flight <= 8
 
 
 def test_a_run_of_refusals_pauses_and_shrinks_the_window_but_scattered_ones_do_not():
     throttle = Throttle(20, 100, 600)
-    tickets = [throttle.launch(flying) for flying in range(20)]
+    tickets = [throttle.launch(busy) for busy in range(20)]
     for ticket in tickets[:10:2]:
         throttle.failed(ticket, 60)
     assert throttle.window == 20
@@ -176,8 +176,8 @@ def test_a_run_of_refusals_pauses_and_shrinks_the_window_but_scattered_ones_do_n
 
 def test_growing_latency_shrinks_the_window():
     throttle = Throttle(4, 100, 600)
-    for flying in range(4):
-        throttle.succeeded(throttle.launch(flying), 1.0)
+    for busy in range(4):
+        throttle.succeeded(throttle.launch(busy), 1.0)
     assert throttle.window == 32
     for _ in range(40):
         throttle.succeeded(throttle.launch(15), 9.0)

@@ -154,7 +154,7 @@ def test_a_pick_that_is_not_random_sets_no_draw(support, pick):
 @given(st.text() | st.text(st.sampled_from("=+-@'\",;\r\n\t 0\x00\u2028")))
 def test_a_labels_text_survives_exactly_and_is_no_formula(tmp_path_factory, text):
     sheet = LabelSheet(tmp_path_factory.mktemp("labels"), "../a rater")
-    given = {"id": "a", "criterion": "c", "level": "1", "draw": "", "scale": "0 1"}
+    given = {"id": "a", "criterion": "c", "level": "1", "draw": "", "scale": "0 1", "output_parts": "{}"}
     sheet.add(given | dict.fromkeys(("output", "input", "note"), text))
     ((_, cells),) = label_rows(sheet.path, Faults())
     assert [cells[name] for name in ("output", "input", "note")] == [text] * 3

@@ -102,24 +102,35 @@ def test_verify_needs_no_key_or_endpoint_and_a_crlf_file_survives_a_clone(repo, 
     assert "PASS" in Repo(tmp_path / "clone").run("gradeline", "verify")
 
 
-def test_an_upgrade_makes_results_stale_and_costs_no_call(repo, server):
+def test_only_an_upgrade_that_changes_results_makes_them_stale_and_it_costs_no_call(repo, server):
     repo.cases(case("a", rubric="Is good."))
     repo.accept()
     paid = len(server.asked)
     # Beside src/run.py, a changed copy of the package takes the installed one's place.
     shutil.copytree(HOME / "src/gradeline", repo.path / "src/gradeline")
     repo.write("src/gradeline/suite.py", repo.read("src/gradeline/suite.py") + "# a later release\n")
+    assert "PASS" in repo.stage("tripwire")
+    repo.replace("src/gradeline/project/freshness.py", "RULES_VERSION = ", "RULES_VERSION = 1 + ")
     assert "another version" in repo.stage("tripwire", ok=False)
     assert "Running stage 'grade'" in repo.repro()
     assert len(server.asked) == paid
+
+
+def test_a_switch_shows_each_call(repo, server, monkeypatch):
+    repo.cases(case("a"), case("b"))
+    assert repo.run("gradeline", "--verbose", "try", "a").count("1000 tokens in, 100 out") == 1
+    monkeypatch.setenv("GRADELINE_LOG", "debug")
+    printed = repo.stage("prepare", "generate")
+    assert printed.count("came from the store") == 1
+    assert printed.count("target anthropic:claude-sonnet-5-6: call") == 2
 
 
 @pytest.mark.parametrize(
     "file", ["data/run/stamps/grade.json", "metrics/baseline/baseline.json", "data/run/outputs.jsonl"]
 )
 def test_a_newer_format_is_refused(support, file):
-    support.write(file, support.read(file).replace('"format": 1', '"format": 2').replace('"format":1', '"format":2'))
-    assert "has format 2" in support.repro(ok=False)
+    support.write(file, support.read(file).replace('"format": 2', '"format": 3').replace('"format":2', '"format":3'))
+    assert "has format 3" in support.repro(ok=False)
 
 
 def test_plots_show_tags_and_the_confusion_matrix(support):

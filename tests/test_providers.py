@@ -1,6 +1,6 @@
 import pytest
 
-from gradeline.calls.model import Chat
+from gradeline.calls.chat import Chat
 from gradeline.calls.providers import chat_model
 from gradeline.common.errors import GradelineError
 from repo import case, generate_and_grade

@@ -7,7 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from gradeline.calls.cache import store_path
+from gradeline.calls.cache import cache_path
+from gradeline.project.freshness import RULES_VERSION
 
 STORED = Path(__file__).with_name("stored") / "format-1"
 
@@ -35,7 +36,16 @@ def test_a_run_and_baseline_of_format_1_open_and_replay_without_a_call(stored):
 
 def test_a_call_store_of_format_1_answers_without_the_rows(stored):
     shutil.rmtree("data/run")
-    store_path().parent.mkdir()
-    with closing(sqlite3.connect(store_path())) as connection:
+    cache_path(Path()).parent.mkdir()
+    with closing(sqlite3.connect(cache_path(Path()))) as connection:
         connection.executescript(stored.read("calls.sql"))
     assert "0 calls needed" in stored.run("gradeline", "plan")
+
+
+def test_results_are_the_same_for_as_long_as_the_rules_version_is(repo):
+    """If this fails, raise RULES_VERSION so that users' results go stale, and store this suite's run under it."""
+    shutil.copytree(STORED.with_name(f"rules-{RULES_VERSION}"), repo.path, dirs_exist_ok=True)
+    repo.commit()
+    repo.repro("--force")
+    results = ["data/run/*.jsonl", "data/run/*.csv", "metrics"]
+    assert repo.run("git", "diff", "--", *results) == ""

@@ -142,14 +142,15 @@ def test_an_endpoint_gets_a_filled_request_and_its_secret_stays_out_of_files(end
     assert asked.body == {"q": f"Ask: {text}", "history": [{"role": "user", "content": text}]}
     assert asked.headers["x-key"] == "hunter2-hunter2-hunter2"
     assert endpoint.rows("outputs")[0]["text"] == f"Ask: {text} [secret]"
+    assert endpoint.rows("outputs")[0]["leaked"] == ["SHOP_AUTH"]
     assert "all made today" in endpoint.repro("--force")
 
 
 @pytest.mark.parametrize("answer", [Http(500, "oops"), Http(200, {"data": []}), Http(200, "<html>"), None])
 def test_an_endpoints_failure_on_one_input_is_that_cases_error(endpoint, server, monkeypatch, quick_retries, answer):
     monkeypatch.setenv("GRADELINE_TIMEOUT", "1")
-    usual = server.respond
-    server.respond = lambda asked: usual(asked) if "fine" in asked.body["q"] else answer or time.sleep(2)
+    fine = Http(200, {"data": [{"reply": "ok"}]})
+    server.respond = lambda asked: fine if "fine" in asked.body["q"] else answer or time.sleep(2)
     endpoint.cases(case("fine"), case("other"))
     assert [grade.status for grade in generate_and_grade()[1]] == ["pass", "error"]
 

@@ -1,23 +1,22 @@
 """For notebooks and tests."""
 
 from collections.abc import Mapping, Sequence
-from contextlib import ExitStack, chdir
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import msgspec
+from msgspec import structs
 
 from gradeline.calls.caller import Caller
-from gradeline.calls.local.models import PythonModel, reply_of
-from gradeline.calls.model import RejectedError
-from gradeline.calls.replies import split_thinking
 from gradeline.common.errors import GradelineError
-from gradeline.core.rows import Grade, Output
+from gradeline.core.case import Trial
+from gradeline.core.grade import Grade
 from gradeline.loaders.entries import read_case
-from gradeline.project import layout, params
+from gradeline.parsing.outputs import read_output, read_returned
+from gradeline.project import layout
 from gradeline.project.freshness import current_run
-from gradeline.reports.export import grade_table
-from gradeline.scoring.checks.custom import close_hooks
+from gradeline.project.params import Generate, Judge, Params, read_params
+from gradeline.project.project import Project
+from gradeline.reports.export import GradeTable
 from gradeline.suite import Suite
 
 if TYPE_CHECKING:
@@ -26,12 +25,17 @@ if TYPE_CHECKING:
 __all__ = ["Grade", "GradelineError", "grade", "load_run"]
 
 
-def _judge_settings(judge: str | list[str] | None) -> params.Judge:
-    if judge:
-        return params.Judge(model=judge)
-    if not layout.PARAMS.exists():
+def _params(root: Path, judge: str | list[str] | None, *, needs_judge: bool) -> Params:
+    """A stored target, and the judge that was asked for or else the suite's own."""
+    own = read_params(root) if (root / layout.PARAMS).exists() else None
+    params = Params(generate=Generate(not_secret=own.generate.not_secret if own else []))
+    if needs_judge and judge:
+        params.judge = Judge(model=judge)
+    elif needs_judge and own:
+        params.judge = structs.replace(own.judge, rubric="none")
+    if needs_judge and not params.judge.models:
         raise GradelineError("A rubric needs a judge: pass judge=..., or run where params.yaml names one.")
-    return msgspec.structs.replace(params.read_params().judge, rubric="none")
+    return params
 
 
 def grade(
@@ -41,48 +45,53 @@ def grade(
     rubric: str | list[str] | None = None,
     rubric_file: str | Path | None = None,
     judge: str | list[str] | None = None,
-    input: str | list[dict[str, str]] = "",  # noqa: A002 (the case's field)
+    input: str | list[dict[str, Any]] = "",  # noqa: A002 (the case's field)
     expected: str | None = None,
     vars: Mapping[str, Any] | None = None,  # noqa: A002
+    folder: str | Path = ".",
 ) -> Grade:
-    """Grade one output: its text, or a mapping such as a Python target returns.
+    """Grades one output: its text, or a mapping such as a Python target returns.
 
-    The other arguments are a case's fields. The judge defaults to that of `params.yaml`, and its calls are stored.
+    The other arguments are a case's fields. Files are found from `folder`. The judge defaults to that of its
+    `params.yaml`, and the judge's calls are stored.
     """
-    written: dict[str, Any] = {
-        "id": "output",
-        "input": input,
-        "expected": expected,
-        "vars": dict(vars or {}),
-        "rubric": rubric,
-    }
-    written |= {"checks": [dict(check) for check in checks], "rubric_file": rubric_file and str(rubric_file)}
-    with ExitStack() as cleanup:
-        cleanup.callback(close_hooks)
-        case, causes = read_case(written)
-        if causes or not (case.checks or case.rubric or case.rubric_file):
-            raise GradelineError("; ".join(causes) or "Nothing to test: pass checks, a rubric or a rubric_file.")
-        try:
-            reply = reply_of(dict(output) if isinstance(output, Mapping) else output)
-        except RejectedError as cause:
-            raise GradelineError(str(cause)) from None
-        reply.text, reply.thinking = split_thinking(reply.text)
-        settings = _judge_settings(judge) if case.rubric or case.rubric_file else params.Judge()
-        suite = Suite(params.Params(judge=settings), {case.id: case}, Caller())
-        cleanup.callback(suite.caller.store.close)
+    case, causes = read_case(
+        {
+            "id": "output",
+            "input": input,
+            "expected": expected,
+            "vars": dict(vars or {}),
+            "checks": [dict(check) for check in checks],
+            "rubric": rubric,
+            "rubric_file": str(rubric_file) if rubric_file else None,
+        }
+    )
+    needs_judge = bool(case.rubric or case.rubric_file)
+    if causes:
+        raise GradelineError("; ".join(causes))
+    if not (case.checks or needs_judge):
+        raise GradelineError("Nothing to test: pass checks, a rubric or a rubric_file.")
+    project = Project(Path(folder), _params(Path(folder), judge, needs_judge=needs_judge))
+    with Suite(Caller(project), {case.id: case}) as suite:
         suite.caller.may_batch = False
-        for member in suite.judge.members:
-            if isinstance(member, PythonModel):
-                cleanup.callback(member.hook.close)
-        return suite.grade([Output(case.id, 0, "", None, **msgspec.structs.asdict(reply))])[0]
+        try:
+            suite.checker.validate(case)
+            given = dict(output) if isinstance(output, Mapping) else output
+            case.trials = [Trial(read_output(given) if isinstance(given, str) else read_returned(given))]
+        except (ValueError, TypeError) as cause:
+            raise GradelineError(str(cause)) from None
+        (row,) = suite.generate([(case, 0)])
+        row.cost_usd = case.trials[0].output.cost_usd  # unknown unless given, where a stored output's is 0
+        (result,) = suite.grade([(case, row)])
+    return result
 
 
 def load_run(folder: str | Path = ".", rev: str = "workspace") -> "pandas.DataFrame":
-    """The columns of `gradeline export`. `rev` may name a branch, tag, commit or experiment, or `baseline`."""
+    """Loads the columns of `gradeline export`. `rev` may name a branch, tag, commit or experiment, or `baseline`."""
     import pandas
 
-    with chdir(folder):
-        if (run := current_run(rev)) is None:
-            raise GradelineError(f"'{rev}' holds no run.")
-        header, rows = grade_table(run)
-    return pandas.DataFrame(rows, columns=header)
+    run = current_run(Project(Path(folder)), rev)
+    if run is None:
+        raise GradelineError(f"'{rev}' holds no run.")
+    table = GradeTable(run)
+    return pandas.DataFrame(list(table.rows()), columns=table.header)

@@ -2,20 +2,18 @@
 
 import os
 from collections.abc import Callable
-from pathlib import Path
 from typing import NamedTuple, TypeVar
 
 from gradeline.calls.caller import Caller
-from gradeline.calls.prices import Prices
 from gradeline.common.errors import CAUSES, Faults, unknown
-from gradeline.core.rows import Case, Label
+from gradeline.core.case import Case
+from gradeline.core.label import Label
 from gradeline.loaders.cases import load_cases
 from gradeline.loaders.labels import load_labels
 from gradeline.project import layout
-from gradeline.project.params import read_params
-from gradeline.scoring.judge import Judge
+from gradeline.scoring.panel import Panel
 from gradeline.suite import Suite
-from gradeline.targets.target import Target
+from gradeline.targets import Target
 from gradeline.trust.probes import chosen_probes
 
 T = TypeVar("T")
@@ -24,56 +22,70 @@ T = TypeVar("T")
 class Inputs(NamedTuple):
     suite: Suite
     labels: list[Label]
+    dropped: list[str]  # the columns that `data.fields` did not name
 
 
-def _attempt(faults: Faults, place: str, make: Callable[[], T]) -> T | None:
+def _attempt(faults: Faults, make: Callable[[], T], place: str = "") -> T | None:
+    """Gives None where `make` finds a fault, which is recorded."""
     with faults.at(place):
         return make()
     return None
 
 
-def _validate(case: Case, suite: Suite, target: Target | None, judge: Judge | None) -> None:
+def _validate(case: Case, suite: Suite, target: Target | None, panel: Panel | None) -> None:
     if target:
         target.validate(case)
-    if not (case.rubric or suite.rubrics.file_of(case)):
+    suite.checker.validate(case)
+    if not suite.rubrics.has_one(case):
         if not case.checks:
-            hint = "; `expected` is only shown to a judge" if case.expected else ""
+            hint = "; `expected` is only shown to a judge, or named in data.checks" if case.expected else ""
             raise ValueError(f"tests nothing: give it a check or a rubric, or set judge.rubric{hint}")
-    elif judge:
-        if not judge.members:
+    elif panel:
+        if not panel.judges:
             raise ValueError("has a rubric, but judge.model names no judge")
-        judge.prompt.for_case(case)
+        panel.prompt.for_case(case)
 
 
-def read_inputs(caller: Caller) -> Inputs:
-    """Raises one error that lists every fault."""
-    params, faults = read_params(), Faults()
-    suite = Suite(params, {}, caller)
-    target, judge = _attempt(faults, "", lambda: suite.target), _attempt(faults, "", lambda: suite.judge)
-    placed = load_cases(Path(params.data.cases), faults, target.prompt.placeholders if target else ())
-    suite.cases = {case.id: case for _, case in placed}
-    _attempt(faults, f"{layout.PARAMS}: probe", lambda: chosen_probes(params.probe))
-    _attempt(faults, "", Prices)
-    unsound = set()
-    files = dict.fromkeys([suite.rubrics.default, *(suite.rubrics.file_of(case) for case in suite.cases.values())])
-    for file in filter(None, files):
+def _unreadable_rubrics(suite: Suite, faults: Faults) -> set[str]:
+    files = [suite.rubrics.default, *(suite.rubrics.file_of(case) for case in suite.cases.values())]
+    unreadable = set()
+    for file in filter(None, dict.fromkeys(files)):
         try:
             suite.rubrics.load(file)
         except CAUSES as cause:
             faults.add("", cause)
-            unsound.add(file)
-    for entry in placed:
+            unreadable.add(file)
+    return unreadable
+
+
+def _validate_must_pass(suite: Suite, faults: Faults) -> None:
+    tags = {tag for case in suite.cases.values() for tag in case.tags}
+    for tag in sorted(set(suite.params.gate.must_pass) - tags):
+        faults.add(f"{layout.PARAMS}: gate.must_pass", unknown("tag", tag, tags))
+
+
+def read_inputs(caller: Caller) -> Inputs:
+    """Reads the cases and labels, and checks them against the params. Raises one error that lists every fault."""
+    project, faults = caller.project, Faults()
+    suite, params = Suite(caller, {}), project.params
+    target = _attempt(faults, lambda: suite.target)
+    panel = _attempt(faults, lambda: suite.panel)
+    loaded = load_cases(project.root, params.data, faults, target.prompt.placeholders if target else ())
+    suite.cases = {case.id: case for _, case in loaded.cases}
+    _attempt(faults, lambda: chosen_probes(project), f"{layout.PARAMS}: probe")
+    _attempt(faults, lambda: caller.prices)
+    unreadable = _unreadable_rubrics(suite, faults)
+    for placed in loaded.cases:
         try:
-            _validate(entry.case, suite, target, judge)
+            _validate(placed.case, suite, target, panel)
         except CAUSES as cause:
-            faults.add(str(entry), cause)
+            faults.add(str(placed), cause)
     if not faults.found:
-        tags = {tag for case in suite.cases.values() for tag in case.tags}
-        for tag in sorted(set(params.gate.must_pass) - tags):
-            faults.add(f"{layout.PARAMS}: gate.must_pass", unknown("tag", tag, tags))
-    sound = {name: case for name, case in suite.cases.items() if suite.rubrics.file_of(case) not in unsound}
-    labels = _attempt(faults, "", lambda: load_labels(Path(params.data.labels), sound, suite.rubrics, faults))
+        _validate_must_pass(suite, faults)
+    sound = {case.id: case for case in suite.cases.values() if suite.rubrics.file_of(case) not in unreadable}
+    folder = project.root / params.data.labels
+    labels = _attempt(faults, lambda: load_labels(folder, loaded.labels, sound, suite.rubrics, faults))
     if faults.found and "DVC_EXP_NAME" in os.environ:
         faults.add("", "If a file is missing: a queued experiment sees only what git knows, so `git add` it first.")
     faults.raise_any()
-    return Inputs(suite, labels or [])
+    return Inputs(suite, labels or [], loaded.dropped)

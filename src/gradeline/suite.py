@@ -1,93 +1,91 @@
-"""A suite: cases, with the target, checks and judge that params name."""
+"""A suite: cases, with the target, checks and judges that the params name."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
-from pathlib import Path
-from typing import TypeVar
+from typing import Self, TypeVar
 
 from gradeline.calls.caller import Caller
-from gradeline.calls.local.imports import source_digest
-from gradeline.common.errors import GradelineError
-from gradeline.common.hashes import digest
-from gradeline.core.rows import Case, CheckResult, Grade, Judgement, Output, Status
+from gradeline.calls.model import Model
+from gradeline.common.errors import CAUSES, GradelineError
+from gradeline.core.case import Case
+from gradeline.core.grade import Grade, Judgement
+from gradeline.core.sample import OutputRow
 from gradeline.loaders.rubrics import Rubrics
 from gradeline.project import layout
-from gradeline.project.params import Params
-from gradeline.scoring.checks import build, run_check
-from gradeline.scoring.judge import Judge, Question
-from gradeline.targets.target import Target
+from gradeline.scoring.checks import Checker
+from gradeline.scoring.grader import Grader
+from gradeline.scoring.judge import Question
+from gradeline.scoring.panel import Panel
+from gradeline.targets import Target, make_target
 
 T = TypeVar("T")
 
 
-def check_files(case: Case) -> list[str]:
-    return [file for spec in case.checks for file in build(spec).files()]
-
-
-def status_of(checks: Sequence[CheckResult], criteria_passed: Iterable[bool], error: str | None = None) -> Status:
-    statuses = {check.status for check in checks}
-    if "fail" in statuses:
-        return "fail"
-    if error or "error" in statuses:
-        return "error"
-    return "pass" if all(criteria_passed) else "fail"
-
-
-def _section(name: str, make: Callable[[], T]) -> T:
+def _from_params(section: str, make: Callable[[], T]) -> T:
     try:
         return make()
-    except (ValueError, GradelineError) as cause:
-        raise GradelineError(f"{layout.PARAMS}: {name}: {cause}") from None
+    except CAUSES as cause:
+        raise GradelineError(f"{layout.PARAMS}: {section}: {cause}") from None
 
 
 class Suite:
-    def __init__(self, params: Params, cases: dict[str, Case], caller: Caller) -> None:
-        self.params, self.cases, self.caller = params, cases, caller
-        self.rubrics = Rubrics(params.judge.rubric)
-        self._file_digests: dict[str, str | None] = {}
+    """Gets outputs and grades them. Use it in a `with` block, which ends the processes that own code ran in."""
+
+    def __init__(self, caller: Caller, cases: Mapping[str, Case]) -> None:
+        self.caller, self.cases = caller, cases
+        self.project = caller.project
+        self.params = caller.project.params
+        self.rubrics = Rubrics(self.project.root, self.params.judge.rubric)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.caller.close()
+        if "checker" in vars(self):
+            self.checker.resources.close()
 
     @cached_property
     def target(self) -> Target:
-        return _section("generate", lambda: Target(self.params.generate))
+        return _from_params("generate", lambda: make_target(self.caller))
 
     @cached_property
-    def judge(self) -> Judge:
-        return _section("judge", lambda: Judge(self.params.judge))
+    def panel(self) -> Panel:
+        return _from_params("judge", lambda: Panel(self.project, self.rubrics.of))
 
-    def samples(self, numbers: Iterable[int]) -> list[tuple[Case, int]]:
-        numbers = list(numbers)
-        return [(case, number) for case in self.cases.values() for number in numbers]
+    @cached_property
+    def checker(self) -> Checker:
+        return Checker(self.project, self.caller.secrets)
 
-    def generate(self, samples: Sequence[tuple[Case, int]]) -> list[Output]:
-        return self.target.generate(samples, self.caller)
+    @cached_property
+    def grader(self) -> Grader:
+        return Grader(self.checker, self.panel)
 
-    def question(self, output: Output) -> Question | None:
-        case = self.cases[output.id]
-        rubric = None if output.error else self.rubrics.of(case)
-        return Question(case, output.text, rubric, output.sample, output.actions) if rubric else None
+    def target_models(self) -> list[Model]:
+        return [self.target.model] if self.target.model else []
 
-    def ask(self, questions: Sequence[Question]) -> list[Judgement]:
-        return self.judge.judge(questions, self.caller) if questions else []
+    def judge_models(self) -> list[Model]:
+        """The judges' models, if any case is judged."""
+        is_judged = any(self.rubrics.has_one(case) for case in self.cases.values())
+        return [judge.model for judge in self.panel.judges] if is_judged else []
 
-    def grader(self, case: Case) -> str:
-        """Changes with anything that could give the same output of this case another grade."""
-        files = check_files(case)
-        for file in files:
-            if file not in self._file_digests:
-                self._file_digests[file] = source_digest(Path(file))
-        rubric = self.rubrics.of(case)
-        judging = rubric and (rubric, self.judge.identity)
-        return digest(case.checks, [self._file_digests[file] for file in files], judging, case.expected)[:16]
+    @property
+    def size_of_run(self) -> int | None:
+        """The number of samples, for showing progress. That of stored trials is not known before they are read."""
+        generate = self.params.generate
+        return None if generate.model == "stored" else len(self.cases) * generate.repeats
 
-    def grade(self, outputs: Sequence[Output]) -> list[Grade]:
-        questions = [self.question(output) for output in outputs]
-        judgements = iter(self.ask([question for question in questions if question]))
-        grades = []
-        for output, question in zip(outputs, questions, strict=True):
-            case = self.cases[output.id]
-            error = output.error and f"target: {output.error}"
-            judgement = next(judgements) if question else Judgement(score=None, criteria={}, error=error)
-            checks = [] if error or self.caller.only_plans else [run_check(spec, case, output) for spec in case.checks]
-            status = status_of(checks, (score.passed for score in judgement.criteria.values()), judgement.error)
-            grades.append(Grade(case.id, output.sample, status, checks, self.grader(case), **judgement.fields()))
-        return grades
+    def samples_of_run(self) -> Iterator[tuple[Case, int]]:
+        for case in self.cases.values():
+            for number in range(self.target.samples_in_run(case)):
+                yield case, number
+
+    def generate(self, samples: Iterable[tuple[Case, int]], total: int | None = None) -> Iterator[OutputRow]:
+        """Gets an output for each case and sample number, in order."""
+        return self.caller.run((self.target.sample(*sample) for sample in samples), "Generating", total)
+
+    def grade(self, outputs: Iterable[tuple[Case, OutputRow]], total: int | None = None) -> Iterator[Grade]:
+        return self.caller.run((self.grader.grade(*output) for output in outputs), "Grading", total)
+
+    def judge(self, questions: Sequence[Question]) -> Iterator[Judgement]:
+        return self.caller.run((self.panel.judge(question) for question in questions), "Judging", len(questions))

@@ -1,21 +1,28 @@
 """Message batches: half price, picked up again after a kill, and never submitted twice."""
 
-import sys
+import logging
 import time
 from abc import abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
-from itertools import count
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
-from gradeline.calls.cache import Store
-from gradeline.calls.model import Body, Call, ChatModel, RejectedError, TransientError
-from gradeline.calls.replies import finish, redact
+from gradeline.calls.cache import Cache
+from gradeline.calls.chat import ChatModel
+from gradeline.calls.model import Body, Call, RejectedError, Role, TransientError, seconds_before_retry
+from gradeline.calls.replies import finish, rejection
+from gradeline.calls.secrets import Secrets
 from gradeline.common.errors import GradelineError
 from gradeline.common.hashes import digest
-from gradeline.core.rows import Reply
+from gradeline.core.reply import Reply
+
+if TYPE_CHECKING:
+    from tenacity import RetryCallState
+
+log = logging.getLogger(__name__)
 
 ROUNDS = 4
+TRIES_TO_FOLLOW = 8
 FIRST_POLL, LONGEST_POLL = 0.25, 60.0
 CLOCK_SLACK = 600  # seconds by which the provider's clock may differ from ours
 ENVELOPE_BYTES = 100
@@ -44,22 +51,29 @@ class BatchModel(ChatModel):
 class Batches:
     """A batch is written to the store before it is sent. If its id never arrives, it is looked for at the provider."""
 
-    def __init__(self, model: BatchModel, store: Store, keep: Callable[[list[Reply]], None]) -> None:
-        self.model, self.store, self.keep = model, store, keep
+    def __init__(
+        self, model: BatchModel, role: Role, cache: Cache, secrets: Secrets, keep: Callable[[list[Reply]], None]
+    ) -> None:
+        self.model, self.role = model, role
+        self.cache, self.secrets, self.keep = cache, secrets, keep
         self.settled: set[str] = set()
 
     def run(self, calls: Sequence[Call], approve: Callable[[Sequence[Call]], None]) -> None:
-        for round_number in count():
-            if not (calls := [call for call in calls if call.key not in self.settled]):
+        """Sends the calls in batches and waits for them. Those that expire or err go into a further batch."""
+        for _ in range(ROUNDS):
+            if not (calls := self._unsettled(calls)):
                 return
-            if round_number == ROUNDS:
-                raise GradelineError(
-                    f"{len(calls)} calls failed in {ROUNDS} batches. The rest is kept; the same command tries again."
-                )
             approve(calls)
             for part in self._split(calls):
                 self._submit(part)
             self.pick_up(calls)
+        if failed := len(self._unsettled(calls)):
+            raise GradelineError(
+                f"{failed} calls failed in {ROUNDS} batches. The rest is kept; the same command tries again."
+            )
+
+    def _unsettled(self, calls: Sequence[Call]) -> list[Call]:
+        return [call for call in calls if call.key not in self.settled]
 
     def _split(self, calls: Sequence[Call]) -> Iterator[list[Call]]:
         part: list[Call] = []
@@ -74,72 +88,80 @@ class Batches:
         yield part
 
     def _submit(self, calls: list[Call]) -> None:
-        keys = " ".join(call.key for call in calls)
-        name = digest(keys)
-        sql = "INSERT OR IGNORE INTO batches VALUES (?, ?, ?, ?, NULL) RETURNING name"
-        if not self.store.execute(sql, name, self.model.identity, time.time(), keys):
-            return  # another experiment has just sent the same batch
+        keys = [call.key for call in calls]
+        name = digest(" ".join(keys))
+        if not self.cache.claim_batch(name, self.model.identity, keys):
+            return
         try:
-            batch = self.model.submit({call.key: call.body for call in calls})
+            batch = self.model.submit({call.key: call.body_to_send() for call in calls})
         except TransientError as error:
             time.sleep(min(error.wait or 1, LONGEST_POLL))  # it may have arrived all the same
         except (RejectedError, GradelineError) as error:
-            self._forget(name)
-            raise GradelineError(redact(f"{self.model.name} refused the batch: {error}")) from None
+            self.cache.forget_batch(name)
+            raise GradelineError(f"{self.model.name} refused the batch: {self.secrets.redact_error(error)}") from None
         else:
-            self.store.execute("UPDATE batches SET id = ? WHERE name = ?", batch, name)
-            print(f"Sent batch {batch} of {len(calls)} calls. It is safe to stop and come back.", file=sys.stderr)
+            self.cache.set_batch_id(name, batch)
+            log.warning("Sent batch %s of %d calls. It is safe to stop and come back.", batch, len(calls))
 
     def pick_up(self, calls: Sequence[Call]) -> None:
-        """Wait for every open batch that holds one of these calls."""
+        """Waits for every open batch that holds one of these calls."""
         wanted = {call.key: call for call in calls}
-        sql = "SELECT name, sent, keys, id FROM batches WHERE model = ? ORDER BY sent"
-        for name, sent, joined, known_id in self.store.execute(sql, self.model.identity):
-            keys = set(joined.split())
-            if keys.isdisjoint(wanted):
+        for batch in self.cache.open_batches(self.model.identity):
+            if batch.keys.isdisjoint(wanted):
                 continue
-            search = partial(self.model.batches_since, sent - CLOCK_SLACK, len(keys))
-            for batch in [known_id] if known_id else self._patiently(search):
-                self._take({key: result for key, result in self._await(batch).items() if key in keys}, wanted)
-                if keys <= self.settled:
+            search = partial(self.model.batches_since, batch.sent - CLOCK_SLACK, len(batch.keys))
+            for batch_id in [batch.id] if batch.id else self._with_retries(search):
+                results = self._await(batch_id)
+                self._take({key: result for key, result in results.items() if key in batch.keys}, wanted)
+                if batch.keys <= self.settled:
                     break
-            self._forget(name)
-
-    def _forget(self, name: str) -> None:
-        self.store.execute("DELETE FROM batches WHERE name = ?", name)
+            self.cache.forget_batch(batch.name)
 
     def _await(self, batch: str) -> dict[str, Reply | Exception]:
         pause = FIRST_POLL
         try:
-            while not self._patiently(partial(self.model.has_ended, batch)):
+            while not self._with_retries(partial(self.model.has_ended, batch)):
                 time.sleep(pause)
                 pause = min(LONGEST_POLL, pause * 1.5)
-            return self._patiently(partial(self.model.results, batch))
+            return self._with_retries(partial(self.model.results, batch))
         except RejectedError:
             return {}  # the provider no longer has it
 
     def _take(self, results: dict[str, Reply | Exception], wanted: dict[str, Call]) -> None:
-        # Replies that this run no longer needs were paid for too.
-        role = next(iter(wanted.values())).role
         replies = []
         for key, result in results.items():
             if key in self.settled:
                 continue
+            # Replies that this run no longer needs were paid for too.
+            call = wanted.get(key) or Call(self.model, self.role, {}, "", key)
             if isinstance(result, Reply):
                 result.batch = True
-                replies.append(finish(wanted.get(key) or Call(self.model, role, {}, "", key), result, None))
+                replies.append(finish(call, result, self.secrets))
             elif isinstance(result, RejectedError):
-                replies.append(Reply(key=key, text="", model=self.model.name, error=redact(str(result))))
+                replies.append(rejection(call, result, self.secrets))
         self.keep(replies)
         self.settled.update(reply.key for reply in replies)
 
-    def _patiently(self, ask: Callable[[], T]) -> T:
-        for tries in range(8):
-            try:
-                return ask()
-            except TransientError as error:
-                cause = redact(str(error))
-                if error.unreachable and tries:
-                    break
-                time.sleep(min(error.wait or FIRST_POLL * 2**tries, LONGEST_POLL))
+    def _with_retries(self, request: Callable[[], T]) -> T:
+        from tenacity import Retrying, retry_if_exception_type
+
+        retry = retry_if_exception_type(TransientError)
+        try:
+            return Retrying(retry=retry, wait=_wait, stop=_should_give_up, reraise=True)(request)
+        except TransientError as error:
+            cause = self.secrets.redact_error(error)
         raise GradelineError(f"Cannot follow the batch at {self.model.endpoint} ({cause}). Run the same command again.")
+
+
+def _last_error(state: "RetryCallState") -> BaseException | None:
+    return state.outcome.exception() if state.outcome else None
+
+
+def _wait(state: "RetryCallState") -> float:
+    return min(seconds_before_retry(_last_error(state), state.attempt_number), LONGEST_POLL)
+
+
+def _should_give_up(state: "RetryCallState") -> bool:
+    error = _last_error(state)
+    is_unreachable = isinstance(error, TransientError) and error.unreachable
+    return state.attempt_number >= (2 if is_unreachable else TRIES_TO_FOLLOW)

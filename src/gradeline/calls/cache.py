@@ -1,24 +1,29 @@
-"""The call store: every billed reply, by key, shared by a repository's experiments and worktrees."""
+"""The call store: every billed reply, by key, shared by a repository's experiments and worktrees. All SQL is here."""
 
+import logging
 import os
+import re
 import sqlite3
-import sys
 import time
 import weakref
-from collections.abc import Iterable, Sequence
-from contextlib import suppress
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing, suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 
-from gradeline.calls.recovery import replies_in_rows, salvage, unseal
+from gradeline.calls.recovery import replies_in_rows, verified_reply
 from gradeline.common.errors import GradelineError
-from gradeline.common.files import FORMAT, require_format
 from gradeline.common.git import git
 from gradeline.common.hashes import digest_path
-from gradeline.core.rows import Reply
+from gradeline.core.reply import Reply
+from gradeline.core.row import FORMAT
+from gradeline.project.migrations import require_format
 
+log = logging.getLogger(__name__)
+
+# Running this on a store of an earlier format brings it up to date.
 _SCHEMA = f"""
 BEGIN IMMEDIATE;
 CREATE TABLE IF NOT EXISTS calls (key TEXT PRIMARY KEY, model TEXT, role TEXT, day TEXT, reply BLOB);
@@ -32,12 +37,33 @@ COMMIT;
 _PUT = """INSERT INTO calls VALUES (?, ?, ?, ?, ?)
           ON CONFLICT (key) DO UPDATE SET reply = excluded.reply WHERE reply IS NOT excluded.reply"""
 _DAMAGED = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
+_WHOLE_REPLY = re.compile(rb'\{"key":"[0-9a-f]{32}",[^\x00-\x1f]*?,"seal":"[0-9a-f]{16}"\}')
 BUSY_SECONDS = 120
+REPLIES_A_TRANSACTION = 1000
 
 
-def store_path() -> Path:
-    # In a temporary or queued experiment DVC_ROOT is the real checkout, and the current folder a throw-away copy.
-    shared = git("rev-parse", "--path-format=absolute", "--git-common-dir", folder=os.environ.get("DVC_ROOT", "."))
+class OpenBatch(NamedTuple):
+    name: str
+    sent: float
+    keys: set[str]
+    id: str | None  # the provider's; None if its answer never arrived
+
+
+class Holding(NamedTuple):
+    """What the store holds of one model in one role."""
+
+    model: str
+    role: str
+    replies: int
+    size: int
+    first_day: str
+    last_day: str
+
+
+def cache_path(root: Path) -> Path:
+    # In a temporary or queued experiment DVC_ROOT is the real checkout, and the suite's folder a throw-away copy.
+    checkout = Path(os.environ.get("DVC_ROOT", root))
+    shared = git(checkout, "rev-parse", "--path-format=absolute", "--git-common-dir")
     if shared is None:
         from platformdirs import user_cache_path
 
@@ -45,11 +71,92 @@ def store_path() -> Path:
     return Path(shared, "gradeline", "calls.sqlite")
 
 
-class Store:
-    def __init__(self, path: Path | None = None) -> None:
-        self.path = path or store_path()
+class Cache:
+    def __init__(self, path: Path) -> None:
+        self.path = path
         self._connection: sqlite3.Connection | None = None
-        self._refilled_from: list[Path] = []
+        self._refilled_from: list[tuple[Path, Path]] = []
+
+    # Replies
+
+    def get(self, key: str) -> Reply | None:
+        found = self._execute("SELECT reply FROM calls WHERE key = ?", key)
+        return verified_reply(found[0][0]) if found else None
+
+    def put(self, replies: Iterable[Reply]) -> None:
+        rows = []
+        for reply in replies:
+            rows.append((reply.key, reply.model, reply.role, reply.day, msgspec.json.encode(reply)))
+            if len(rows) == REPLIES_A_TRANSACTION:
+                self._execute(_PUT, rows=rows)
+                rows = []
+        self._execute(_PUT, rows=rows)
+
+    def recent(self, model: str, role: str) -> list[Reply]:
+        sql = "SELECT reply FROM calls WHERE model = ? AND role = ? ORDER BY rowid DESC LIMIT 200"
+        return [reply for (data,) in self._execute(sql, model, role) if (reply := verified_reply(data))]
+
+    def refill(self, root: Path, row_files: Iterable[Path]) -> None:
+        """Takes in the replies that rows hold. They win over the store's, so that a team sees one set of results."""
+        for name in row_files:
+            path = root / name
+            if (root, name) in self._refilled_from or not path.exists() or not path.stat().st_size:
+                continue
+            self._refilled_from.append((root, name))
+            version = digest_path(path)
+            if self._execute("SELECT digest FROM refills WHERE path = ?", str(name)) != [(version,)]:
+                self.put(replies_in_rows(path))
+                self.note_refilled(name, version)
+
+    def note_refilled(self, name: Path, version: str | None) -> None:
+        self._execute("REPLACE INTO refills VALUES (?, ?)", str(name), version)
+
+    def contents(self) -> list[Holding]:
+        sql = "SELECT model, role, count(*), sum(length(reply)), min(day), max(day) FROM calls GROUP BY 1, 2"
+        return [Holding(*row) for row in self._execute(sql)]
+
+    def keys_before(self, day: str, model: str | None) -> list[str]:
+        sql = "SELECT key FROM calls WHERE day < ? AND model = coalesce(?, model)"
+        return [key for (key,) in self._execute(sql, day, model)]
+
+    def delete(self, keys: Iterable[str]) -> None:
+        self._execute("DELETE FROM calls WHERE key = ?", rows=[(key,) for key in keys])
+        self._execute("DELETE FROM refills")
+        self._execute("VACUUM")
+
+    # The spend of the run that is under way
+
+    def spent_in(self, workspace: Path) -> float:
+        found = self._execute("SELECT usd FROM spend WHERE workspace = ?", str(workspace))
+        return float(found[0][0]) if found else 0.0
+
+    def set_spent(self, workspace: Path, usd: float) -> None:
+        self._execute("REPLACE INTO spend VALUES (?, ?)", str(workspace), usd)
+
+    # Batches
+
+    def claim_batch(self, name: str, model: str, keys: Sequence[str]) -> bool:
+        """Records a batch before it is sent. Returns False if another run has just recorded the same one."""
+        sql = "INSERT OR IGNORE INTO batches VALUES (?, ?, ?, ?, NULL) RETURNING name"
+        return bool(self._execute(sql, name, model, time.time(), " ".join(keys)))
+
+    def set_batch_id(self, name: str, batch_id: str) -> None:
+        self._execute("UPDATE batches SET id = ? WHERE name = ?", batch_id, name)
+
+    def open_batches(self, model: str | None = None) -> list[OpenBatch]:
+        sql = "SELECT name, sent, keys, id FROM batches WHERE model = coalesce(?, model) ORDER BY sent"
+        rows = self._execute(sql, model)
+        return [OpenBatch(name, sent, set(keys.split()), batch_id) for name, sent, keys, batch_id in rows]
+
+    def forget_batch(self, name: str) -> None:
+        self._execute("DELETE FROM batches WHERE name = ?", name)
+
+    # The database
+
+    def close(self) -> None:
+        if self._connection:
+            self._connection.close()
+        self._connection = None
 
     def _connect(self) -> sqlite3.Connection:
         self.path.parent.mkdir(parents=True, exist_ok=True)
@@ -57,7 +164,7 @@ class Store:
         weakref.finalize(self, connection.close)  # at exit too, which folds the write-ahead log into the file
         (version,) = connection.execute("PRAGMA user_version").fetchone()
         require_format(version, f"The call store {self.path}")
-        if not version:
+        if version < FORMAT:
             # Two first runs can race for this switch, which does not wait its turn. One is enough.
             with suppress(sqlite3.OperationalError):
                 connection.execute("PRAGMA journal_mode = WAL")
@@ -65,77 +172,42 @@ class Store:
         connection.execute("PRAGMA synchronous = NORMAL")
         return connection
 
-    def execute(self, sql: str, *values: object, rows: Sequence[Sequence[object]] | None = None) -> list[Any]:
-        """One committed statement, for `values` or for each of `rows`."""
-        for last_try in (False, True):
-            try:
-                with self._connection or self._connect() as connection:
-                    cursor = connection.execute(sql, values) if rows is None else connection.executemany(sql, rows)
-                    return cursor.fetchall()
-            except (sqlite3.DatabaseError, OSError) as error:
-                if last_try or getattr(error, "sqlite_errorcode", 0) & 0xFF not in _DAMAGED:
-                    raise GradelineError(
-                        f"Cannot use the call store {self.path}: {error}. "
-                        "What it holds is kept. Free some space or mend the cause, then run the same command."
-                    ) from None
-                self._rebuild()
-        raise AssertionError
+    def _execute(
+        self, sql: str, *values: object, rows: Sequence[Sequence[object]] | None = None, may_rebuild: bool = True
+    ) -> list[Any]:
+        """Runs and commits one statement, for `values` or for each of `rows`. A damaged store is rebuilt first."""
+        try:
+            with self._connection or self._connect() as connection:
+                cursor = connection.execute(sql, values) if rows is None else connection.executemany(sql, rows)
+                return cursor.fetchall()
+        except (sqlite3.DatabaseError, OSError) as error:
+            is_damaged = getattr(error, "sqlite_errorcode", 0) & 0xFF in _DAMAGED
+            if not (is_damaged and may_rebuild):
+                raise GradelineError(
+                    f"Cannot use the call store {self.path}: {error}. "
+                    "What it holds is kept. Free some space or fix the cause, then run the same command."
+                ) from None
+        self._rebuild()
+        return self._execute(sql, *values, rows=rows, may_rebuild=False)
 
     def _rebuild(self) -> None:
-        replies = salvage(self.path)
+        replies = {(reply.key, reply.checksum): reply for reply in map(verified_reply, self._salvage()) if reply}
         self.close()
         aside = self.path.with_suffix(f".damaged-{time.time_ns()}")
         for suffix in ("", "-wal", "-shm"):
             with suppress(FileNotFoundError):
                 Path(f"{self.path}{suffix}").rename(f"{aside}{suffix}")
-        self.put(replies)
-        row_files, self._refilled_from = self._refilled_from, []
-        self.refill(row_files)
-        print(f"The call store was damaged. Rebuilt it with {len(replies)} replies from {aside}.", file=sys.stderr)
+        self.put(replies.values())
+        refilled_from, self._refilled_from = self._refilled_from, []
+        for root, name in refilled_from:
+            self.refill(root, [name])
+        log.warning("The call store was damaged. Rebuilt it with %d replies from %s.", len(replies), aside)
 
-    def close(self) -> None:
-        if self._connection:
-            self._connection.close()
-        self._connection = None
-
-    def get(self, keys: Iterable[str]) -> dict[str, Reply]:
-        wanted = msgspec.json.encode(list(keys)).decode()
-        found = self.execute("SELECT reply FROM calls WHERE key IN (SELECT value FROM json_each(?))", wanted)
-        return {reply.key: reply for (data,) in found if (reply := unseal(data))}
-
-    def put(self, replies: Iterable[Reply]) -> None:
-        encode = msgspec.json.encode
-        self.execute(_PUT, rows=[(reply.key, reply.model, reply.role, reply.at, encode(reply)) for reply in replies])
-
-    def recent(self, model: str, role: str) -> list[Reply]:
-        sql = "SELECT reply FROM calls WHERE model = ? AND role = ? ORDER BY rowid DESC LIMIT 200"
-        return [reply for (data,) in self.execute(sql, model, role) if (reply := unseal(data))]
-
-    def refill(self, row_files: Iterable[Path]) -> None:
-        """Take in the replies that rows hold. They win over the store's, so that a team sees one set of results."""
-        for path in row_files:
-            if path in self._refilled_from or not path.exists() or not path.stat().st_size:
-                continue
-            self._refilled_from.append(path)
-            version = digest_path(path)
-            if self.execute("SELECT digest FROM refills WHERE path = ?", str(path)) != [(version,)]:
-                self.put(replies_in_rows(path))
-                self.note_refilled(path, version)
-
-    def note_refilled(self, path: Path, version: str | None) -> None:
-        self.execute("REPLACE INTO refills VALUES (?, ?)", str(path), version)
-
-    def contents(self) -> list[tuple[str, str, int, int, str, str]]:
-        """Model, role, replies, bytes, first day and last day."""
-        return self.execute(
-            "SELECT model, role, count(*), sum(length(reply)), min(day), max(day) FROM calls GROUP BY 1, 2"
-        )
-
-    def prune(self, before: str, model: str | None, keep: set[str], *, dry: bool = False) -> int:
-        old = self.execute("SELECT key FROM calls WHERE day < ? AND model = coalesce(?, model)", before, model)
-        doomed = [(key,) for (key,) in old if key not in keep]
-        if not dry:
-            self.execute("DELETE FROM calls WHERE key = ?", rows=doomed)
-            self.execute("DELETE FROM refills")
-            self.execute("VACUUM")
-        return len(doomed)
+    def _salvage(self) -> Iterator[bytes]:
+        """Whatever stands whole in the file's bytes, and what SQLite can still read from either end."""
+        for file in self.path.parent.glob(f"{self.path.name}*"):
+            yield from _WHOLE_REPLY.findall(file.read_bytes())
+        for order in ("ASC", "DESC"):
+            with suppress(sqlite3.DatabaseError), closing(sqlite3.connect(self.path)) as connection:
+                for (data,) in connection.execute(f"SELECT reply FROM calls ORDER BY rowid {order}"):
+                    yield data

@@ -1,139 +1,97 @@
-"""Answers calls from the store, and pays for the rest."""
+"""Runs drivers: answers their calls from the cache, and pays for the rest."""
 
-import sys
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+import logging
+from collections.abc import Iterable, Iterator
 from functools import cached_property
+from typing import TypeVar
 
 from gradeline.calls import settings
-from gradeline.calls.batches import Batches, BatchModel
-from gradeline.calls.budget import Budget, charge
-from gradeline.calls.cache import Store
+from gradeline.calls.budget import Budget
+from gradeline.calls.cache import Cache, cache_path
+from gradeline.calls.dispatch import Dispatch
+from gradeline.calls.drivers import Driver
+from gradeline.calls.lane import Lane
 from gradeline.calls.model import Call, Model
 from gradeline.calls.prices import Prices
+from gradeline.calls.progress import progress
 from gradeline.calls.recovery import ROW_FILES
-from gradeline.calls.throttle import Throttle
-from gradeline.core.rows import Reply
+from gradeline.calls.scheduler import Scheduler, Sender
+from gradeline.calls.secrets import Secrets
+from gradeline.core.reply import Reply
+from gradeline.project.project import Project
+
+log = logging.getLogger(__name__)
+T = TypeVar("T")
 
 
 class Caller:
-    only_plans = False
+    """The one path for every call. `in_stage` makes it share the spend cap with the other stages of a run."""
 
-    def __init__(self, store: Store | None = None, *, in_stage: bool = False) -> None:
-        self.store = store or Store()
+    def __init__(self, project: Project, cache: Cache | None = None, *, in_stage: bool = False) -> None:
+        self.project = project
+        self.cache = cache or Cache(cache_path(project.root))
         self.in_stage = in_stage
         self.may_batch = settings.batch()
         self.made = 0
         self.replayed = 0
-        self.to_retry = 0
-        self._throttles: dict[str, Throttle] = {}
+        self._failed: dict[str, Reply] = {}  # errors that are not stored, kept so that one run does not repeat them
+        self._lanes: dict[Model, Lane] = {}
+        self._refilled_roles: set[str] = set()
 
     @cached_property
     def prices(self) -> Prices:
-        return Prices()
+        return Prices(self.project.root)
+
+    @cached_property
+    def secrets(self) -> Secrets:
+        return Secrets(self.project.params.generate.not_secret)
 
     @cached_property
     def budget(self) -> Budget:
-        return Budget(self.store if self.in_stage else None)
+        return Budget(self.project.folder, self.cache if self.in_stage else None)
 
-    def run(self, calls: Sequence[Call]) -> list[Reply]:
-        if not calls:
-            return []
-        for role in {call.role for call in calls}:
-            self.store.refill(ROW_FILES[role])
-        unique = {call.key: call for call in calls}
-        replies = self.store.get(unique)
-        self.replayed += len(replies)
-        missing: dict[Model, list[Call]] = {}
-        for key, call in unique.items():
-            if key not in replies:
-                missing.setdefault(call.model, []).append(call)
-        for model, group in missing.items():
-            replies |= self.pay(model, group)
-        return [replies[call.key] for call in calls]
+    @property
+    def to_retry(self) -> int:
+        """The number of calls that failed without being billed, which the next run makes again."""
+        return len(self._failed)
 
-    def estimate(self, calls: Sequence[Call], *, batch: bool = False) -> float | None:
-        return self.prices.estimate(calls, self.store.recent(calls[0].model.name, calls[0].role), batch=batch)
+    def run(self, drivers: Iterable[Driver[T]], title: str = "Calling", total: int | None = None) -> Iterator[T]:
+        """Gives each driver's result, in order. Drivers are started as results are taken, so any number can be run."""
+        with progress(title, total) as advance:
+            yield from Scheduler[T](self._look_up, self._sender(), advance).run(drivers)
 
-    def pay(self, model: Model, calls: list[Call]) -> dict[str, Reply]:
-        model.connect()
-        replies: dict[str, Reply] = {}
-        with _progress(model.name, len(calls)) as advance:
+    def close(self) -> None:
+        for model in self._lanes:
+            model.close()
+        self._lanes = {}
+        self.cache.close()
 
-            def keep(arrived: list[Reply]) -> None:
-                billed = [reply for reply in arrived if reply.seal]
-                self.store.put(billed)
-                self.budget.add(sum(charge(model, self.prices.cost(model, reply)) for reply in billed))
-                replies.update((reply.key, reply) for reply in arrived)
-                self.made += len(arrived)
-                self.to_retry += len(arrived) - len(billed)
-                advance(len(arrived))
+    def _sender(self) -> Sender:
+        return Dispatch(self._lane, self.budget, self._keep, may_batch=self.may_batch)
 
-            if isinstance(model, BatchModel):
-                batches = Batches(model, self.store, keep)
-                batches.pick_up(calls)
-                if self.may_batch:
-                    batches.run([call for call in calls if call.key not in replies], self._approve_batch)
-            if rest := [call for call in calls if call.key not in replies]:
-                self._send(model, rest, keep)
-        self.budget.save()
-        return replies
+    def _lane(self, call: Call) -> Lane:
+        if call.model not in self._lanes:
+            self._lanes[call.model] = Lane(call.model, call.role, self.cache, self.prices, self.secrets)
+        return self._lanes[call.model]
 
-    def _approve_batch(self, calls: Sequence[Call]) -> None:
-        model, estimate = calls[0].model, self.estimate(calls, batch=True)
-        usd = charge(model, estimate, len(calls))
-        if not self.budget.allows(usd):
-            raise self.budget.exhausted(model, estimate is not None, f"a batch of about ${usd:.2f}")
+    def _look_up(self, call: Call) -> Reply | None:
+        if call.role not in self._refilled_roles:
+            self._refilled_roles.add(call.role)
+            self.cache.refill(self.project.root, ROW_FILES[call.role])
+        if call.key in self._failed:
+            return self._failed[call.key]
+        reply = self.cache.get(call.key)
+        if reply is None or self._was_wrongly_redacted(reply):
+            return None
+        self.replayed += 1
+        log.debug("%s %s: call %s came from the store.", call.role, call.model.name, call.key)
+        return reply
 
-    def _send(self, model: Model, calls: list[Call], keep: Callable[[list[Reply]], None]) -> None:
-        from gradeline.calls.dispatch import Dispatch
+    def _was_wrongly_redacted(self, reply: Reply) -> bool:
+        """Whether it lost the value of a variable that has since been declared no secret."""
+        return any(name in self.secrets.not_secret for name in reply.redacted or ())
 
-        budget, typical = self.budget, calls[:50]
-        estimate = self.estimate(typical)
-        expected = charge(model, estimate, len(typical)) / len(typical)
-        spent_before, made_before = budget.spent, self.made - self.to_retry
-
-        def affordable(flying: int) -> bool:
-            if billed := self.made - self.to_retry - made_before:
-                return budget.allows(flying * (budget.spent - spent_before) / billed)
-            # One call may test the estimate, so that a small cap still makes progress.
-            return budget.allows(flying * expected) or (flying == 1 and budget.spent < budget.cap)
-
-        if unsent := Dispatch(calls, self._throttle(model), keep, affordable).run():
-            raise budget.exhausted(model, estimate is not None, f"{unsent} calls")
-
-    def _throttle(self, model: Model) -> Throttle:
-        if model.identity not in self._throttles:
-            fixed = settings.concurrency()
-            start, most = (fixed, fixed) if fixed else model.concurrency
-            self._throttles[model.identity] = Throttle(start, most, settings.timeout(), fixed=bool(fixed))
-        return self._throttles[model.identity]
-
-
-class Planner(Caller):
-    """Lists the calls that the store cannot answer, and makes none."""
-
-    only_plans = True
-
-    def __init__(self) -> None:
-        super().__init__()
-        self.needed: dict[str, Call] = {}
-
-    def pay(self, model: Model, calls: list[Call]) -> dict[str, Reply]:
-        self.needed |= {call.key: call for call in calls}
-        # A made-up output lets the judge's calls be counted too. An error keeps the judge from being asked again.
-        return {
-            call.key: Reply(text=call.key * 12, model=model.name, error="planned" if call.role == "judge" else None)
-            for call in calls
-        }
-
-
-@contextmanager
-def _progress(name: str, total: int) -> Iterator[Callable[[int], object]]:
-    if not sys.stderr.isatty():
-        yield lambda _: None
-        return
-    from tqdm import tqdm
-
-    with tqdm(desc=name, total=total, unit="call", leave=False, delay=0.5) as bar:
-        yield bar.update
+    def _keep(self, replies: list[Reply]) -> None:
+        self.cache.put(reply for reply in replies if reply.checksum)
+        self._failed.update((reply.key, reply) for reply in replies if not reply.checksum)
+        self.made += len(replies)

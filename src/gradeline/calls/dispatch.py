@@ -1,88 +1,123 @@
-"""Sends calls to one model: concurrently, with retries, within the budget.
+"""Sends calls: concurrently, with retries, within the budget.
 
-Threads only send. This thread decides everything, and stores a reply before its slot is used again, so a killed
-run loses no more than the calls in flight.
+Threads only send. The calling thread decides everything, and stores a reply before its slot is used again, so a
+killed run loses no more than the calls in flight.
 """
 
-import heapq
-import random
 import time
-from collections import Counter, deque
 from collections.abc import Callable, Sequence
+from contextlib import suppress
+from functools import partial
 from queue import Empty, SimpleQueue
 from threading import Thread
-from typing import NamedTuple
 
-from gradeline.calls.model import Call, RejectedError, TransientError
-from gradeline.calls.replies import finish, redact
-from gradeline.calls.throttle import Throttle, Ticket
-from gradeline.common.errors import GradelineError
-from gradeline.core.rows import Reply
+from gradeline.calls.batches import Batches, BatchModel
+from gradeline.calls.budget import Budget, charge
+from gradeline.calls.lane import Attempt, Lane
+from gradeline.calls.model import Call, Model
+from gradeline.calls.throttle import Ticket
+from gradeline.core.reply import Reply
 
-MOST_TRIES = 16
-OUTAGE_TRIES, OUTAGE_SECONDS = 3, 20.0  # with nothing but failures for this long, fewer tries are enough
-FIRST_WAIT, LONGEST_BACKOFF, LONGEST_WAIT = 0.25, 8.0, 300.0
-RESUME = "What was paid for is kept, and the same command finishes the job."
-
-
-class Outcome(NamedTuple):
-    call: Call
-    ticket: Ticket
-    result: Reply | Exception
-    seconds: float
+POLL_SECONDS = 0.02  # how soon a retry that has become due is noticed
 
 
 class Dispatch:
     def __init__(
-        self,
-        calls: Sequence[Call],
-        throttle: Throttle,
-        keep: Callable[[list[Reply]], None],
-        affordable: Callable[[int], bool],
+        self, lane_of: Callable[[Call], Lane], budget: Budget, keep: Callable[[list[Reply]], None], *, may_batch: bool
     ) -> None:
-        self.waiting = deque(calls)
-        self.throttle, self.keep, self.affordable = throttle, keep, affordable
-        self.retries: list[tuple[float, str, Call]] = []
-        self.tries: Counter[str] = Counter()
+        self.lane_of, self.budget, self.keep = lane_of, budget, keep
+        self.wants_all_calls_first = may_batch
+        self.lanes: dict[Model, Lane] = {}
+        self.batches: dict[Lane, Batches] = {}
+        self.for_batches: dict[Lane, list[Call]] = {}
+        self.arrived: list[Reply] = []
         self.jobs: SimpleQueue[tuple[Call, Ticket] | None] = SimpleQueue()
-        self.outcomes: SimpleQueue[Outcome] = SimpleQueue()
-        self.flying = self.threads = 0
+        self.attempts: SimpleQueue[Attempt] = SimpleQueue()
+        self.threads = 0
         self.fatal: Exception | None = None
 
-    def run(self) -> int:
-        """Returns how many calls the budget left unsent."""
-        try:
-            while self.flying or (self._unsent and not self.fatal and self.affordable(1)):
-                self._launch()
-                self._collect(self._next_wake())
-        except KeyboardInterrupt:
-            self._collect(0)
-            raise
-        finally:
-            for _ in range(self.threads):
-                self.jobs.put(None)
-        if self.fatal:
-            raise self.fatal
-        return self._unsent
-
     @property
-    def _unsent(self) -> int:
-        return len(self.waiting) + len(self.retries)
+    def in_flight(self) -> int:
+        return sum(lane.in_flight for lane in self.lanes.values())
+
+    def add(self, call: Call) -> None:
+        if call.model not in self.lanes:
+            self._open_lane(call)
+        lane = self.lanes[call.model]
+        if lane in self.batches:
+            self.for_batches.setdefault(lane, []).append(call)
+        else:
+            lane.waiting.append(call)
+
+    def collect(self) -> list[Reply]:
+        while self.for_batches:
+            self._try_batches(*self.for_batches.popitem())
+        if not self.arrived:
+            self._launch()
+            self._settle_attempts(POLL_SECONDS)
+        if self.fatal and not self.in_flight:
+            raise self.fatal
+        arrived, self.arrived = self.arrived, []
+        return arrived
+
+    def close(self) -> None:
+        self._settle_attempts(0)  # after Ctrl-C, replies that have come back are still kept
+        for _ in range(self.threads):
+            self.jobs.put(None)
+        for lane in self.lanes.values():
+            lane.clear()
+        if self.lanes:
+            self.budget.save()
+
+    def _open_lane(self, call: Call) -> None:
+        lane = self.lanes[call.model] = self.lane_of(call)
+        if isinstance(call.model, BatchModel):
+            self.batches[lane] = Batches(call.model, call.role, lane.cache, lane.secrets, partial(self._keep, lane))
+
+    def _keep(self, lane: Lane, replies: list[Reply]) -> None:
+        self.keep(replies)
+        self.budget.add(lane.bill(replies))
+        self.arrived += replies
+
+    def _try_batches(self, lane: Lane, calls: list[Call]) -> None:
+        """Picks up the open batches that hold these calls, and sends the rest in new ones or one by one."""
+        batches = self.batches[lane]
+        batches.pick_up(calls)
+        if self.wants_all_calls_first:
+            batches.run(calls, partial(self._approve_batch, lane))
+        lane.waiting.extend(call for call in calls if call.key not in batches.settled)
+
+    def _approve_batch(self, lane: Lane, calls: Sequence[Call]) -> None:
+        estimate = lane.estimate(calls, batch=True)
+        usd = charge(lane.model, estimate) * len(calls)
+        if not self.budget.allows(usd):
+            raise self.budget.exhausted(lane.model, estimate is not None, f"a batch of about ${usd:.2f}")
 
     def _launch(self) -> None:
-        while not self.fatal and self.throttle.has_room(self.flying) and self.affordable(self.flying + 1):
-            if self.retries and self.retries[0][0] <= time.monotonic():
-                call = heapq.heappop(self.retries)[2]
-            elif self.waiting:
-                call = self.waiting.popleft()
-            else:
-                return
-            self.jobs.put((call, self.throttle.launch(self.flying)))
-            self.flying += 1
-            if self.threads < self.flying:
-                # A daemon, so that Ctrl-C need not wait for a slow reply.
-                Thread(target=self._work, daemon=True).start()
-                self.threads += 1
+        for lane in self.lanes.values():
+            while lane.unsent and not self.fatal and self._has_turn(lane) and self._can_afford(lane):
+                if not (job := lane.take_next()):
+                    break
+                self.jobs.put(job)
+                if self.threads < self.in_flight:
+                    # A daemon, so that Ctrl-C need not wait for a slow reply.
+                    Thread(target=self._work, daemon=True).start()
+                    self.threads += 1
+
+    def _has_turn(self, lane: Lane) -> bool:
+        """Models on one server take turns, since a local one would unload one model to load the other."""
+        others = (other for other in self.lanes.values() if other is not lane and other.in_flight)
+        return all(other.model.endpoint != lane.model.endpoint for other in others)
+
+    def _can_afford(self, lane: Lane) -> bool:
+        reserved = sum(other.in_flight * other.usd_a_call for other in self.lanes.values() if other.in_flight)
+        if not lane.usd_a_call or self.budget.allows(reserved + lane.usd_a_call):
+            return True
+        if self.in_flight:
+            return False
+        if not lane.billed and self.budget.spent < self.budget.cap:
+            return True  # one call may test the estimate, so that a small cap still makes progress
+        raise self.budget.exhausted(lane.model, lane.first_estimate is not None, f"at least {lane.unsent:,} calls")
 
     def _work(self) -> None:
         while job := self.jobs.get():
@@ -90,53 +125,24 @@ class Dispatch:
             started = time.monotonic()
             result: Reply | Exception
             try:
-                result = call.model.send(call.body)
+                result = call.model.send(call)
             except Exception as error:
                 result = error
-            self.outcomes.put(Outcome(call, ticket, result, time.monotonic() - started))
+            self.attempts.put(Attempt(call, ticket, result, time.monotonic() - started))
 
-    def _next_wake(self) -> float:
-        now = time.monotonic()
-        due = max(self.throttle.paused_until, self.retries[0][0] if self.retries and not self.waiting else 0)
-        return due - now if due > now else 0.05 * bool(self.flying)
-
-    def _collect(self, patience: float) -> None:
-        arrived = []
-        try:
-            arrived.append(self.outcomes.get(timeout=patience))
+    def _settle_attempts(self, patience: float) -> None:
+        attempts = []
+        with suppress(Empty):
+            attempts.append(self.attempts.get(timeout=patience))
             while True:
-                arrived.append(self.outcomes.get_nowait())
-        except Empty:
-            self.flying -= len(arrived)
-        if replies := [reply for outcome in arrived if (reply := self._settle(outcome))]:
-            self.keep(replies)
-
-    def _settle(self, outcome: Outcome) -> Reply | None:
-        call, ticket, result, seconds = outcome
-        if isinstance(result, Reply):
-            self.throttle.succeeded(ticket, seconds)
-            return finish(call, result, round(seconds * 1000) if result.ms is None else result.ms)
-        self.tries[call.key] += 1
-        tries = self.tries[call.key]
-        wait = min(LONGEST_BACKOFF, FIRST_WAIT * 2 ** (tries - 1)) * random.uniform(0.75, 1)
-        if isinstance(result, RejectedError):
-            if tries >= result.tries:
-                return Reply(key=call.key, text="", model=call.model.name, error=redact(str(result)))
-        elif isinstance(result, TransientError):
-            wait = wait if result.wait is None else max(result.wait, FIRST_WAIT)
-            self.throttle.failed(ticket, wait)
-            self.fatal = self.fatal or self._outage(call, result, tries, wait)
-        elif not self.fatal:
-            self.fatal = GradelineError(redact(str(result))) if isinstance(result, GradelineError) else result
-        heapq.heappush(self.retries, (time.monotonic() + wait, call.key, call))
-        return None
-
-    def _outage(self, call: Call, error: TransientError, tries: int, wait: float) -> GradelineError | None:
-        model = call.model
-        if error.unreachable and not self.throttle.answered:
-            return GradelineError(f"Cannot reach {model.name} at {model.endpoint}. {model.advice}")
-        if wait > LONGEST_WAIT:
-            return GradelineError(redact(f"{model.name} asks for a wait of {wait:.0f} s ({error}). {RESUME}"))
-        if tries >= (OUTAGE_TRIES if self.throttle.seconds_failing >= OUTAGE_SECONDS else MOST_TRIES):
-            return GradelineError(redact(f"{model.name} keeps failing ({error}). {RESUME}"))
-        return None
+                attempts.append(self.attempts.get_nowait())
+        replies: dict[Lane, list[Reply]] = {}
+        for attempt in attempts:
+            lane = self.lanes[attempt.call.model]
+            try:
+                if reply := lane.settle(attempt):
+                    replies.setdefault(lane, []).append(reply)
+            except Exception as error:
+                self.fatal = self.fatal or error  # raised once the calls in flight have come back and been kept
+        for lane, own in replies.items():
+            self._keep(lane, own)

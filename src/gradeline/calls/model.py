@@ -1,22 +1,24 @@
 """What the call path asks of anything that it calls."""
 
+import random
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import msgspec
 
+from gradeline.calls.secrets import Secrets
 from gradeline.common.hashes import digest
-from gradeline.core.rows import Reply
+from gradeline.core.reply import Reply
 
 Body = dict[str, Any]
-CUT_OFF = "truncated: the reply reached the token limit{limit}; raise max_tokens in the options"
+Role = Literal["target", "judge"]
+FIRST_WAIT, LONGEST_BACKOFF = 0.25, 8.0
 
 
 class TransientError(Exception):
-    """Nothing came back, and a later try may work."""
+    """Nothing came back, and a later try may work. `wait` is how long the server asked us to wait."""
 
     def __init__(self, cause: str, wait: float | None = None, *, unreachable: bool = False) -> None:
         super().__init__(cause)
@@ -25,11 +27,18 @@ class TransientError(Exception):
 
 
 class RejectedError(Exception):
-    """This one call cannot be answered: it is the case's error, and is not stored. Other calls go on."""
+    """This one call cannot be answered. After `tries` tries it is its case's error, and other calls go on."""
 
     def __init__(self, cause: str, tries: int = 1) -> None:
         super().__init__(cause)
         self.tries = tries
+
+
+def seconds_before_retry(error: BaseException | None, tries: int) -> float:
+    """As long as the server asked for, or else an exponential back-off with jitter."""
+    if isinstance(error, TransientError) and error.wait is not None:
+        return max(error.wait, FIRST_WAIT)
+    return min(LONGEST_BACKOFF, FIRST_WAIT * 2.0 ** (tries - 1)) * random.uniform(0.75, 1)
 
 
 class Model(ABC):
@@ -53,59 +62,39 @@ class Model(ABC):
 
     @cached_property
     def identity(self) -> str:
-        """Everything but the body that could change a reply."""
+        """A hash of everything but the body that could change a reply."""
         return digest(self.name, self.origin)
 
-    def connect(self) -> None:  # noqa: B027 (most need nothing)
-        """Runs before the first call that the store cannot answer."""
+    def connect(self, secrets: Secrets) -> None:  # noqa: B027 (most need nothing)
+        """Gets ready to send. It runs before the first call that the cache cannot answer."""
 
     @abstractmethod
-    def send(self, body: Body) -> Reply:
-        """One try, from any thread. Raises TransientError, RejectedError, or GradelineError to stop the run."""
+    def send(self, call: "Call") -> Reply:
+        """Makes one try, from any thread. Raises TransientError, RejectedError, or GradelineError to stop the run."""
 
-
-class Tool(msgspec.Struct):
-    name: str
-    description: str
-    schema: dict[str, Any]
-
-
-@dataclass
-class Chat:
-    system: str
-    messages: list[dict[str, str]]
-    tools: Sequence[Tool] = ()
-    schema: dict[str, Any] | None = None  # only a judge's reply has one
-
-    def turns(self) -> list[dict[str, str]]:
-        return [{"role": "system", "content": self.system}, *self.messages] if self.system else self.messages
-
-    def function_tools(self) -> Body:
-        functions = [{"name": t.name, "description": t.description, "parameters": t.schema} for t in self.tools]
-        return {"tools": [{"type": "function", "function": function} for function in functions]} if functions else {}
-
-
-class ChatModel(Model):
-    def __init__(self, name: str, options: dict[str, Any]) -> None:
-        self.name = name
-        self.model_id = name.partition(":")[2]
-        self.options = dict(sorted(options.items()))
-
-    @abstractmethod
-    def body(self, chat: Chat) -> Body: ...
+    def close(self) -> None:  # noqa: B027
+        """Ends any processes that it started."""
 
 
 class Call(NamedTuple):
+    """One request to a model."""
+
     model: Model
-    role: str  # target or judge
+    role: Role
     body: Body
-    request: str
-    key: str
+    request: str  # a hash of the question, which all of its samples share
+    key: str  # its place in the cache
+    sample: int = 0
+    make_body: Callable[[], Body] | None = None  # for a body that holds values which are in no key
 
     @classmethod
-    def of(cls, model: Model, role: str, body: Body, sample: int, salt: object) -> "Call":
+    def of(cls, model: Model, role: Role, body: Body, sample: int, salt: object) -> "Call":
         request = digest(model.identity, body, salt)
-        return cls(model, role, body, request, digest(request, sample))
+        return cls(model, role, body, request, digest(request, sample), sample)
+
+    def body_to_send(self) -> Body:
+        """The body for one try."""
+        return self.make_body() if self.make_body else self.body
 
     @property
     def size(self) -> int:

@@ -7,9 +7,9 @@ from typing import Annotated
 
 from msgspec import Meta, Struct
 
-from gradeline.calls.model import Call, Model
+from gradeline.calls.model import Model
 from gradeline.common.errors import Faults, GradelineError
-from gradeline.core.rows import Reply
+from gradeline.core.reply import Reply
 from gradeline.parsing.documents import read_document
 from gradeline.parsing.values import convert
 from gradeline.parsing.yaml_files import line_of
@@ -33,7 +33,7 @@ class Price(Struct):
         if not (self.input or self.output):
             return 0.0
         if reply.tokens_in is None or reply.tokens_out is None:
-            return 0.0 if reply.to_retry else None
+            return 0.0 if reply.will_be_retried else None
         read, written = reply.tokens_cache_read, reply.tokens_cache_write
         usd = (reply.tokens_in - read - written + CACHE_WRITE_FACTOR * written) * self.input
         usd += read * (self.input if self.cache_read is None else self.cache_read) + reply.tokens_out * self.output
@@ -43,10 +43,10 @@ class Price(Struct):
 
 
 class Prices:
-    def __init__(self) -> None:
+    def __init__(self, root: Path) -> None:
         self.table: dict[str, Price] = {}
         faults = Faults()
-        for path in filter(Path.exists, (Path(__file__).with_name("prices.yaml"), layout.PRICES)):
+        for path in filter(Path.exists, (layout.BUILT_IN_PRICES, root / layout.PRICES)):
             entries = read_document(path)
             if not isinstance(entries, dict):
                 raise GradelineError(f"{path}:1: needs a mapping from each model to its input and output price")
@@ -56,23 +56,25 @@ class Prices:
         faults.raise_any()
 
     def cost(self, model: Model, reply: Reply) -> float | None:
+        if reply.cost_usd is not None:
+            return reply.cost_usd
         if price := self.table.get(model.name):
             return price.of(reply)
         return 0.0 if model.free else None
 
-    def estimate(self, calls: Sequence[Call], recorded: Sequence[Reply], *, batch: bool = False) -> float | None:
-        """For calls to one model, from its recorded usage, or from a guess where there is none."""
-        size = fmean(call.size for call in calls)
+    def estimate(self, model: Model, size: float, recorded: Sequence[Reply], *, batch: bool = False) -> float | None:
+        """The cost of a call of `size` bytes, going by the model's recorded usage, or by a guess if there is none."""
+        if reported := [reply.cost_usd for reply in recorded if reply.cost_usd is not None]:
+            return fmean(reported)
         usage = [reply for reply in recorded if reply.tokens_in is not None and reply.request_bytes]
         tokens_in, tokens_out = size / GUESSED_BYTES_A_TOKEN, float(GUESSED_TOKENS_OUT)
         if usage:
             tokens_in = size * sum(r.tokens_in or 0 for r in usage) / sum(r.request_bytes for r in usage)
             tokens_out = fmean(reply.tokens_out or 0 for reply in usage)
-        typical = Reply(text="", tokens_in=round(tokens_in), tokens_out=round(tokens_out), batch=batch)
-        each = self.cost(calls[0].model, typical)
-        return None if each is None else each * len(calls)
+        return self.cost(model, Reply(tokens_in=round(tokens_in), tokens_out=round(tokens_out), batch=batch))
 
 
-def total(costs: Iterable[float | None]) -> float | None:
-    known = list(costs)
-    return None if None in known else round(sum(cost or 0.0 for cost in known), 8) + 0.0
+def total(amounts: Iterable[float | None]) -> float | None:
+    """The sum, or None if any amount is unknown."""
+    listed = list(amounts)
+    return None if None in listed else round(sum(amount or 0.0 for amount in listed), 8) + 0.0

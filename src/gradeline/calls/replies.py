@@ -1,62 +1,119 @@
-"""What is done to every reply before it is stored."""
+"""From outputs to replies and back, and what is done to every reply before it is stored."""
 
 import json
-import os
-import re
 import time
-from functools import cache
 
 import msgspec
+from msgspec import structs
 
-from gradeline.calls.model import Call, ChatModel
-from gradeline.core.rows import Action, Reply
+from gradeline.calls.model import Call, RejectedError
+from gradeline.calls.secrets import MARK, Secrets
+from gradeline.core.message import read_messages
+from gradeline.core.output import Output
+from gradeline.core.reply import Extras, Reply
+from gradeline.parsing.outputs import TOO_LONG, read_returned
+from gradeline.parsing.thinking import split_leading_block
+from gradeline.parsing.values import MAX_TEXT
 
-_SECRET_NAME = re.compile(r"(KEY|TOKEN|SECRET|PASSWORD)$")
-# Short stand-in keys such as "not-needed" are words that an answer may hold.
-SHORTEST_SECRET_IN_TEXT, SHORTEST_SECRET_IN_ERRORS = 16, 6
-
-
-@cache
-def secrets() -> set[str]:
-    return {value.strip() for name, value in os.environ.items() if _SECRET_NAME.search(name)}
-
-
-def redact(text: str, shortest: int = SHORTEST_SECRET_IN_ERRORS) -> str:
-    for secret in sorted(secrets(), key=len, reverse=True):
-        if len(secret) >= shortest:
-            text = text.replace(secret, "[secret]")
-    return text.encode(errors="replace").decode()
+UNNAMED_SECRET = "a secret variable"
 
 
-def split_thinking(text: str) -> tuple[str, str]:
-    """The answer and the thinking before it. Some chat templates leave out the opening tag."""
-    thinking, closed, answer = text.partition("</think>")
-    opens = thinking.lstrip().startswith("<think>")
-    if opens or (closed and "<think>" not in thinking and not _is_json(text)):
-        return answer.lstrip(), thinking.strip().removeprefix("<think>").strip()
-    return text, ""
+def reply_of(output: Output) -> Reply:
+    """The reply of a call that gave a whole output."""
+    extras = Extras(output.messages, output.context, output.metadata)
+    return Reply(
+        text=output.text,
+        thinking=output.thinking,
+        actions=output.actions,
+        extras=None if extras == Extras() else extras,
+        error=output.error,
+        turns=output.turns,
+        tokens_in=output.tokens_in,
+        tokens_out=output.tokens_out,
+        cost_usd=output.cost_usd,
+    )
 
 
-def _is_json(text: str) -> bool:
+def output_of(reply: Reply, cost_usd: float | None) -> Output:
+    """The output of a sample that took one call."""
+    extras = reply.extras or Extras()
+    leaked = reply.leaked
+    if leaked is None:  # format 1 took secrets out without recording it
+        leaked = [UNNAMED_SECRET] if MARK in reply.text else []
+    return Output(
+        text=reply.text,
+        thinking=reply.thinking,
+        actions=reply.actions,
+        messages=extras.messages,
+        context=extras.context,
+        metadata=extras.metadata,
+        error=reply.error,
+        leaked=leaked,
+        turns=reply.turns,
+        tokens_in=reply.tokens_in,
+        tokens_out=reply.tokens_out,
+        ms=reply.ms,
+        cost_usd=cost_usd,
+    )
+
+
+def reply_from_own_code(value: object) -> Reply:
+    """Reads what a hook, command or endpoint returned. Raises RejectedError, so that no error of theirs is stored."""
     try:
-        msgspec.json.decode(text)
-    except (msgspec.DecodeError, RecursionError):
+        output = read_returned(value)
+    except ValueError as error:
+        raise RejectedError(f"the answer cannot be read: {error}") from None
+    if output.error:
+        raise RejectedError(output.error)
+    return reply_of(output)
+
+
+def without_secrets(reply: Reply, secrets: Secrets) -> Reply:
+    """Redacts a reply, and records which secrets the assistant said and which stood anywhere."""
+    content = {"text": reply.text, "thinking": reply.thinking, "actions": reply.actions, "extras": reply.extras}
+    as_json = json.dumps(msgspec.to_builtins(content), ensure_ascii=False)
+    found = secrets.in_text(as_json)
+    reply = structs.replace(reply, error=reply.error and secrets.redact_error(reply.error), leaked=[])
+    if not found and _is_encodable(as_json):
+        return reply
+    clean = msgspec.convert(secrets.redact(json.loads(as_json)), Reply)
+    return structs.replace(
+        reply,
+        **{name: getattr(clean, name) for name in content},
+        leaked=secrets.in_text(_said_by_assistant(reply)),
+        redacted=found or None,
+    )
+
+
+def _is_encodable(text: str) -> bool:
+    try:
+        text.encode()
+    except UnicodeEncodeError:
         return False
     return True
 
 
-def finish(call: Call, reply: Reply, ms: int | None) -> Reply:
-    reply.text, thinking = split_thinking(redact(reply.text, SHORTEST_SECRET_IN_TEXT))
-    reply.thinking = redact(reply.thinking, SHORTEST_SECRET_IN_TEXT) or thinking
-    if reply.actions:
-        actions = json.dumps(msgspec.to_builtins(reply.actions), ensure_ascii=False)
-        reply.actions = msgspec.convert(json.loads(redact(actions, SHORTEST_SECRET_IN_TEXT)), list[Action])
-    silent = not (reply.text.strip() or reply.actions) and (isinstance(call.model, ChatModel) or reply.thinking)
-    if reply.error:
-        reply.error = redact(reply.error)
-    elif silent and call.role == "target":
-        reply.error = "the reply holds no answer"
-    reply.key, reply.model, reply.role, reply.endpoint = call.key, call.model.name, call.role, call.model.endpoint_hash
-    reply.ms, reply.at, reply.request_bytes = ms, time.strftime("%Y-%m-%d", time.gmtime()), call.size
-    reply.seal = reply.checksum()
+def _said_by_assistant(reply: Reply) -> str:
+    messages = read_messages(reply.extras.messages or []) if reply.extras else []
+    turns = [message.text for message in messages if message.role == "assistant"]
+    return "\n".join([split_leading_block(reply.text).answer, *turns])
+
+
+def finish(call: Call, reply: Reply, secrets: Secrets) -> Reply:
+    """Makes a reply ready for the cache."""
+    if len(reply.text) + len(reply.thinking) > MAX_TEXT:
+        reply = structs.replace(reply, text="", thinking="", error=TOO_LONG)
+    reply = without_secrets(reply, secrets)
+    reply.key = call.key
+    reply.model = call.model.name
+    reply.role = call.role
+    reply.endpoint = call.model.endpoint_hash
+    reply.day = time.strftime("%Y-%m-%d", time.gmtime())
+    reply.request_bytes = call.size
+    reply.checksum = reply.compute_checksum()
     return reply
+
+
+def rejection(call: Call, error: Exception, secrets: Secrets) -> Reply:
+    """The reply of a call that failed without being billed. It has no checksum, and is never stored."""
+    return Reply(key=call.key, model=call.model.name, error=secrets.redact_error(error))

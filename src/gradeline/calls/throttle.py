@@ -12,7 +12,7 @@ SLOW_FACTOR, SLOW_SLACK = 2, 0.25
 
 class Ticket(NamedTuple):
     number: int
-    flying: int
+    in_flight: int
 
 
 class Throttle:
@@ -42,18 +42,18 @@ class Throttle:
         """For how long nothing but failures has come back."""
         return time.monotonic() - self._failing_since if self._failing_since else 0.0
 
-    def has_room(self, flying: int) -> bool:
-        return flying < int(self.window) and time.monotonic() >= self.paused_until
+    def has_room(self, in_flight: int) -> bool:
+        return in_flight < int(self.window) and time.monotonic() >= self.paused_until
 
-    def launch(self, flying: int) -> Ticket:
+    def launch(self, in_flight: int) -> Ticket:
         self._launched += 1
-        return Ticket(self._launched, flying + 1)
+        return Ticket(self._launched, in_flight + 1)
 
     def succeeded(self, ticket: Ticket, seconds: float) -> None:
         self.answered += 1
         self._failing_since = None
         self._recent = _blend(self._recent, seconds)
-        if ticket.flying <= self.start or self._calm is None:
+        if ticket.in_flight <= self.start or self._calm is None:
             self._calm = _blend(self._calm, seconds)
         if self._recent > SLOW_FACTOR * self._calm + SLOW_SLACK:
             self._cautious = True
@@ -78,7 +78,7 @@ class Throttle:
         self.paused_until = max(self.paused_until, time.monotonic() + wait)
         if ticket.number > self._last_cut:
             self._last_cut, self._cautious = self._launched, True
-            self.window = max(self.least, CUT * min(self.window, ticket.flying))
+            self.window = max(self.least, CUT * min(self.window, ticket.in_flight))
 
 
 def _blend(average: float | None, seconds: float) -> float:

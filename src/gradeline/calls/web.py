@@ -10,13 +10,13 @@ from urllib.parse import urlsplit
 from gradeline.calls import settings
 from gradeline.calls.model import RejectedError, TransientError
 from gradeline.common.errors import GradelineError
-from gradeline.core.rows import Reply
+from gradeline.core.reply import Reply
 
 CONNECT_SECONDS = 10
 _BILLING = ("spend_limit", "insufficient_quota", "billing")
 
 
-def without_secrets(url: str) -> str:
+def without_credentials(url: str) -> str:
     parts = urlsplit(url)
     return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path}".rstrip("/")
 
@@ -28,6 +28,11 @@ def key_from(variable: str) -> str:
     return key
 
 
+def one_line(text: bytes | str) -> str:
+    """A reply for an error message. It is left whole, since it may be cut only after secrets are taken out."""
+    return " ".join((text.decode(errors="replace") if isinstance(text, bytes) else text).split())
+
+
 def _explanation(content: bytes) -> tuple[str, str]:
     """An error's message and its code."""
     try:
@@ -36,7 +41,7 @@ def _explanation(content: bytes) -> tuple[str, str]:
             return error, ""
         return str(error["message"]), str((error.get("details") or {}).get("error_code") or error.get("code"))
     except (ValueError, LookupError, TypeError, AttributeError):
-        return content[:200].decode(errors="replace"), ""
+        return content.decode(errors="replace"), ""
 
 
 def _retry_after(headers: Mapping[str, str]) -> float | None:
@@ -53,14 +58,15 @@ def _retry_after(headers: Mapping[str, str]) -> float | None:
 
 
 def failure(status: int, headers: Mapping[str, str], content: bytes, name: str, key_variable: str) -> Exception:
+    """Says what an HTTP error means: stop the run, try again later, or give up on this one call."""
     message, code = _explanation(content)
-    cause = f"HTTP {status}: {' '.join(message.split())[:500]}"
+    cause = f"HTTP {status}: {one_line(message)}"
     if status == 402 or any(word in code for word in _BILLING):
-        return GradelineError(f"{name} is out of credit ({cause}). Raise the limit at the provider, then run again.")
+        return GradelineError(f"{name} is out of credit. Raise the limit at the provider, then run again. ({cause})")
     if status in (401, 403):
-        return GradelineError(f"{name} refused the credentials ({cause}). Check {key_variable}.")
+        return GradelineError(f"{name} refused the credentials. Check {key_variable}. ({cause})")
     if status in (404, 405) or status < 400:
-        return GradelineError(f"{name} was not found ({cause}). Check its name and the server's address.")
+        return GradelineError(f"{name} was not found. Check its name and the server's address. ({cause})")
     if status in (408, 409, 429) or status >= 500:
         return TransientError(cause, _retry_after(headers))
     return RejectedError(cause)
@@ -71,7 +77,7 @@ def parse(content: bytes, read: Callable[[Any], Reply]) -> Reply:
     try:
         return read(json.loads(content))
     except (ValueError, LookupError, TypeError, AttributeError):
-        raise TransientError(f"not a reply of the API: {content[:80].decode(errors='replace')!r}") from None
+        raise TransientError(f"not a reply of the API: {one_line(content)}") from None
 
 
 class Poster:
@@ -88,7 +94,7 @@ class Poster:
                 self.request = session.prepare_request(requests.Request("POST", url, headers))
                 self.network = session.merge_environment_settings(url, {}, None, None, None)
         except (requests.RequestException, UnicodeError) as error:
-            raise GradelineError(f"Cannot call {without_secrets(url)}: {type(error).__name__}.") from None
+            raise GradelineError(f"Cannot call {without_credentials(url)}: {type(error).__name__}.") from None
 
     def post(self, body: object) -> Any:
         import requests

@@ -1,20 +1,31 @@
 """The `gradeline` command. Each subcommand loads its own code, so that `--help` is quick."""
 
-import gc
+import os
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
-from gradeline.common.terminal import plain_errors
+from gradeline.common.terminal import run_as_program
+
+if TYPE_CHECKING:
+    from gradeline.project.project import Project
 
 FILE = click.Path(dir_okay=False, path_type=Path)
 
 
+def _here() -> "Project":
+    """Commands are run in the suite's folder."""
+    from gradeline.project.project import Project
+
+    return Project(Path())
+
+
 class _Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
-        gc.set_threshold(100_000, 50, 100)  # many lasting rows and few cycles, as in the stages
-        with plain_errors():
+        if ctx.params["verbose"]:
+            os.environ["GRADELINE_LOG"] = "info"  # for the stages that a command runs, too
+        with run_as_program():
             return super().invoke(ctx)
 
     def list_commands(self, ctx: click.Context) -> list[str]:
@@ -23,7 +34,8 @@ class _Commands(click.Group):
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "show_default": True})
 @click.version_option(package_name="gradeline")
-def main() -> None:
+@click.option("--verbose", "-v", is_flag=True, help="Show each call. For stages, set GRADELINE_LOG=info.")
+def main(verbose: bool) -> None:
     """Evaluate a language-model product. Edit, run `dvc repro`, and use these commands around it."""
 
 
@@ -43,7 +55,7 @@ def plan() -> None:
     """Count the calls that the next run needs, and their cost."""
     from gradeline.cli.planning import show_plan
 
-    show_plan()
+    show_plan(_here())
 
 
 @main.command("try")
@@ -53,7 +65,7 @@ def try_(ids: tuple[str, ...], tags: tuple[str, ...]) -> None:
     """Run a few cases and print everything, leaving the run as it is."""
     from gradeline.cli.trying import try_cases
 
-    try_cases(ids, tags)
+    try_cases(_here(), ids, tags)
 
 
 @main.command()
@@ -62,7 +74,7 @@ def accept(yes: bool) -> None:
     """Make the current run the baseline."""
     from gradeline.cli.accepting import accept_run
 
-    accept_run(ask=not yes)
+    accept_run(_here(), ask=not yes)
 
 
 @main.command()
@@ -71,7 +83,7 @@ def verify(junit: Path | None) -> None:
     """Fail unless the results are current and the verdict is PASS. Needs no key."""
     from gradeline.cli.reviewing import verify_run
 
-    verify_run(junit)
+    verify_run(_here(), junit)
 
 
 @main.command()
@@ -86,7 +98,7 @@ def diff(before: str, after: str, form: str, limit: int) -> None:
     """
     from gradeline.cli.reviewing import show_diff
 
-    show_diff(before, after, form, limit)
+    show_diff(_here(), before, after, form, limit)
 
 
 @main.command()
@@ -96,7 +108,7 @@ def report(out: Path | None, against: str) -> None:
     """Write the run as one HTML page that works offline."""
     from gradeline.cli.reviewing import write_report
 
-    write_report(out, against)
+    write_report(_here(), out, against)
 
 
 @main.command()
@@ -105,7 +117,7 @@ def export(out: Path | None) -> None:
     """Write the grades as a spreadsheet."""
     from gradeline.cli.reviewing import write_export
 
-    write_export(out)
+    write_export(_here(), out)
 
 
 @main.command()
@@ -123,7 +135,7 @@ def label(rater: str | None, pick: str, count: int, port: int, browse: bool) -> 
     """Label outputs in a local page, blind to the judge."""
     from gradeline.cli.labelling import serve_labelling
 
-    serve_labelling(rater, pick, count, port, browse=browse)
+    serve_labelling(_here(), rater, pick, count, port, browse=browse)
 
 
 @main.command()
@@ -135,7 +147,17 @@ def store(prune: int | None, model: str | None, dry_run: bool) -> None:
     from gradeline.cli.storage import prune_store, show_store
 
     if prune is not None:
-        prune_store(prune, model, dry=dry_run)
+        prune_store(_here(), prune, model, dry=dry_run)
     elif model or dry_run:
         raise click.UsageError("--model and --dry-run go with --prune.")
-    show_store()
+    show_store(_here())
+
+
+@main.command()
+@click.option("--yes", "-y", is_flag=True, help="Do not ask first.")
+@click.option("--run/--no-run", default=True, help="Also run the pipeline, to bring the results up to date.")
+def upgrade(yes: bool, run: bool) -> None:
+    """Bring a suite that an earlier gradeline made to this version."""
+    from gradeline.cli import upgrading
+
+    upgrading.upgrade(_here(), ask=not yes, run=run)

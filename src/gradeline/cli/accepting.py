@@ -1,75 +1,91 @@
 """`gradeline accept`."""
 
-import sys
-
-import click
-
-from gradeline.calls.caller import Caller, Planner
+from gradeline.calls.caller import Caller
+from gradeline.calls.planner import Planner
 from gradeline.cli.planning import Bill
-from gradeline.cli.programs import dvc
+from gradeline.cli.programs import confirm_at_terminal, dvc
 from gradeline.common.errors import GradelineError
-from gradeline.common.files import WORKSPACE
 from gradeline.common.terminal import say
 from gradeline.common.wording import counted, named
-from gradeline.core.rows import Label, by_case
-from gradeline.gate.baseline import take_samples, write_baseline
-from gradeline.gate.pairing import passes
+from gradeline.core.gate import GateResult
+from gradeline.gate.baseline import draft_baseline, install_baseline
+from gradeline.gate.evidence import Evidence
+from gradeline.gate.gather import must_pass_results
 from gradeline.gate.rules import standing_reasons
 from gradeline.project import layout
-from gradeline.project.freshness import Freshness, fingerprint_of
-from gradeline.project.params import read_params
-from gradeline.project.runs import Run
+from gradeline.project.freshness import Freshness
+from gradeline.project.project import Project
+from gradeline.project.runs import Baseline, Run
 from gradeline.reports.figures import pass_rate
-from gradeline.scoring.measures import tally
+from gradeline.scoring.measures import PassCounter
 from gradeline.suite import Suite
 
 
-def _refuse_unfit(suite: Suite, run: Run) -> None:
+def _refuse_unfit_run(suite: Suite, run: Run) -> None:
     if not run.cases:
         raise GradelineError("There are no cases to accept. Add some to data/cases, then run `dvc repro`.")
-    judges = suite.judge.members if any(map(suite.rubrics.of, run.cases.values())) else []
-    here = {model.endpoint_hash for model in (suite.target.model, *judges) if model}
-    if here != set(fingerprint_of("compare").endpoints):
+    endpoints = {model.endpoint_hash for model in (*suite.target_models(), *suite.judge_models())}
+    if endpoints != set(Freshness(suite.project).read_fingerprint("compare").endpoints):
         raise GradelineError("The results are stale: they came from another endpoint than is set now. Run `dvc repro`.")
-    if reasons := [f"- {reason['text']}" for reason in standing_reasons(suite.params.gate, run, None)]:
-        advice = "Mend that, or change the gate in params.yaml, and run `dvc repro`."
-        raise GradelineError("\n".join(["Not accepted: the wire would trip against any baseline.", *reasons, advice]))
+    params = suite.params.gate
+    evidence = Evidence(params, run.metrics, must_pass_results(params.must_pass, run), comparison=None)
+    if reasons := [f"- {reason.text}" for reason in standing_reasons(evidence)]:
+        advice = "Fix that, or change the gate in params.yaml, and run `dvc repro`."
+        raise GradelineError("\n".join(["Not accepted: the gate would trip against any baseline.", *reasons, advice]))
 
 
-def _list_regressions(run: Run) -> None:
-    gate = run.gate
-    lines = [reason["text"] for reason in gate["reasons"]]
-    lines += [f"{kind.title()}: {named(gate[kind])}." for kind in ("broke", "unconfirmed", "removed") if gate.get(kind)]
+def _refuse_unfit_samples(project: Project, run: Run, draft: Baseline) -> None:
+    params, causes, samples = project.params.gate, [], 0
+    for outputs in draft.outputs.values():
+        samples += len(outputs)
+        causes += [reply.error for output in outputs for reply in output.replies if reply.will_be_retried]
+    if len(causes) > params.max_errors * samples + run.metrics.grade.errors * params.samples:
+        raise GradelineError(f"Not accepted: {counted(len(causes), 'sample')} failed ({causes[0]}). Try again.")
+
+
+def _list_regressions(gate: GateResult) -> None:
+    lines = [reason.text for reason in gate.reasons]
+    for title, case_ids in {"Broke": gate.broke, "Unconfirmed": gate.unconfirmed, "Removed": gate.removed}.items():
+        if case_ids:
+            lines.append(f"{title}: {named(case_ids)}.")
     if lines:
         say("This accepts:\n" + "\n".join(f"- {line}" for line in lines) + "\n")
 
 
-def accept_run(*, ask: bool) -> None:
-    freshness = Freshness()
-    freshness.require_current()
-    run, params, labels, planner = Run(), read_params(), WORKSPACE.rows(layout.LABELS, Label), Planner()
-    suite, bill = Suite(params, run.cases, planner), Bill(planner)
-    _refuse_unfit(suite, run)
-    _list_regressions(run)
-    say(f"The baseline takes {params.gate.samples} fresh samples of each case and labelled text.")
-    take_samples(suite, labels)
-    bill.step("accept")
+def _show_cost(project: Project, run: Run) -> Bill:
+    planner = Planner(project)
+    with Suite(planner, run.cases) as suite:
+        _refuse_unfit_run(suite, run)
+        _list_regressions(run.gate)
+        say(f"The baseline takes {project.params.gate.samples} fresh samples of each case and labelled text.")
+        bill = Bill(planner, suite)
+        with draft_baseline(suite, run):
+            bill.end_step("accept")
     bill.show()
-    costly = any(cost != 0 for cost in bill.costs)
-    if ask and (costly or run.gate["reasons"]) and sys.stdin.isatty() and sys.stdout.isatty():
-        click.confirm("Go on?", default=True, abort=True)
-    suite.caller = Caller(planner.store)
-    samples = take_samples(suite, labels)
-    grades = by_case(samples.grades)
-    unbilled = sum(output.to_retry for output in samples.outputs)
-    if unbilled > params.gate.max_errors * len(samples.outputs) + run.metrics["grade"]["errors"] * params.gate.samples:
-        cause = next(output.error for output in samples.outputs if output.to_retry)
-        raise GradelineError(f"Not accepted: {counted(unbilled, 'sample')} failed ({cause}). Try again.")
-    Freshness().require_current()  # an edit while sampling would have gone into the baseline
-    write_baseline(suite, run, samples)
-    if private := freshness.pipeline.private:
-        dvc("add", "--quiet", str(layout.BASELINE_ROWS))
-    dvc("repro")
-    flaky = sum(len(set(passes(own))) > 1 for own in grades.values())
-    say(f"Accepted. Its samples pass {pass_rate(tally(grades.values()))}, with {counted(flaky, 'flaky case')}.")
-    say(f"Commit it: git add -A && git commit{' && dvc push' * private}")
+    return bill
+
+
+def _describe(draft: Baseline) -> str:
+    counter = PassCounter()
+    for grades in draft.grades.values():
+        counter.add_case([grade.status for grade in grades])
+    flaky = sum(1 for case in counter.clusters if 0 < case.passed < case.graded)
+    return f"Its samples pass {pass_rate(counter.tally())}, with {counted(flaky, 'flaky case')}."
+
+
+def accept_run(project: Project, *, ask: bool) -> None:
+    Freshness(project).require_current()
+    run = project.run()
+    bill = _show_cost(project, run)
+    if ask and (bill.usd != 0 or run.gate.reasons):
+        confirm_at_terminal("Go on?")
+    with Suite(Caller(project), run.cases) as suite, draft_baseline(suite, run) as draft:
+        _refuse_unfit_samples(project, run, draft)
+        Freshness(Project(project.root)).require_current()  # an edit while sampling would have gone into the baseline
+        install_baseline(project, draft)
+        description = _describe(draft)
+    if project.pipeline.private:
+        dvc(project.root, "add", "--quiet", str(layout.BASELINE_ROWS))
+    dvc(project.root, "repro")
+    say(f"Accepted. {description}")
+    say("Commit it: git add -A && git commit" + (" && dvc push" if project.pipeline.private else ""))

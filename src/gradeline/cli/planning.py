@@ -1,80 +1,108 @@
 """`gradeline plan`: the stages' own work, done with a caller that makes no call."""
 
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
 from gradeline.calls import settings
 from gradeline.calls.batches import BatchModel
-from gradeline.calls.caller import Planner
-from gradeline.calls.model import Call, Model
+from gradeline.calls.planner import Need, Planner
 from gradeline.calls.prices import total
 from gradeline.common.terminal import say
 from gradeline.common.wording import counted
-from gradeline.core.rows import by_case
-from gradeline.gate.baseline import whole_baseline
-from gradeline.gate.comparison import Comparison
+from gradeline.core.label import Label
+from gradeline.gate.baseline import load_baseline
+from gradeline.gate.gather import paired_cases, regrades_needed
+from gradeline.gate.pairing import pair
+from gradeline.gate.sampler import outputs_to_regrade
 from gradeline.inputs import read_inputs
-from gradeline.project.runs import Run
+from gradeline.project import layout
+from gradeline.project.project import Project
+from gradeline.project.results import Files, write_rows
+from gradeline.project.runs import Baseline, Run
 from gradeline.reports.figures import dollars
 from gradeline.reports.markdown import table
-from gradeline.trust.calibration import calibrate
+from gradeline.suite import Suite
+from gradeline.trust.calibration import calibrate, whole_labels
 from gradeline.trust.probes import chosen_probes
-from gradeline.trust.probing import candidates, run_probes
+from gradeline.trust.probing import Pool, run_probes
+
+
+class Line(NamedTuple):
+    step: str
+    need: Need
+    usd: float | None
+    is_guess: bool
+
+    def cells(self) -> list[str]:
+        cost = f"{dollars(self.usd)} (no usage recorded yet)" if self.is_guess else dollars(self.usd)
+        return [self.step, f"{self.need.model.name} ({self.need.role})", f"{self.need.calls:,}", cost]
 
 
 class Bill:
     """What a planner has been asked for, step by step."""
 
-    def __init__(self, planner: Planner) -> None:
+    def __init__(self, planner: Planner, suite: Suite) -> None:
         self.planner = planner
-        self.rows: list[list[str]] = []
-        self.costs: list[float | None] = []
-        self.calls = 0
+        self.lines: list[Line] = []
+        suite.grader.scorers = [suite.panel]  # a team's own checks must not be run on made-up outputs
 
-    def step(self, name: str) -> None:
-        groups: dict[Model, list[Call]] = {}
-        for call in list(self.planner.needed.values())[self.calls :]:
-            groups.setdefault(call.model, []).append(call)
-        self.calls = len(self.planner.needed)
-        for model, calls in groups.items():
-            batch = self.planner.may_batch and isinstance(model, BatchModel)
-            self.costs.append(usd := self.planner.estimate(calls, batch=batch))
-            guessed = usd and not self.planner.store.recent(model.name, calls[0].role)
-            self.rows.append(
-                [
-                    name,
-                    f"{model.name} ({calls[0].role})",
-                    f"{len(calls):,}",
-                    dollars(usd) + " (no usage recorded yet)" * bool(guessed),
-                ]
-            )
+    @property
+    def calls(self) -> int:
+        return sum(line.need.calls for line in self.lines)
+
+    @property
+    def usd(self) -> float | None:
+        return total(line.usd for line in self.lines)
+
+    def end_step(self, name: str) -> None:
+        for need in self.planner.take_needs():
+            recorded = self.planner.cache.recent(need.model.name, need.role)
+            batch = self.planner.may_batch and isinstance(need.model, BatchModel)
+            each = self.planner.prices.estimate(need.model, need.request_bytes / need.calls, recorded, batch=batch)
+            usd = None if each is None else each * need.calls
+            self.lines.append(Line(name, need, usd, is_guess=bool(usd) and not recorded))
 
     def show(self) -> None:
         if not self.calls:
             say("0 calls needed: the store has every reply.")
             return
-        usd = total(self.costs)
-        say(table(["Step", "Model", "Calls", "Estimated cost"], self.rows))
-        cost = "at an unknown cost (see prices.yaml)" if usd is None else f"about {dollars(usd)}"
+        say(table(["Step", "Model", "Calls", "Estimated cost"], [line.cells() for line in self.lines]))
+        cost = "at an unknown cost (see prices.yaml)" if self.usd is None else f"about {dollars(self.usd)}"
         say(f"\n{counted(self.calls, 'call')} needed, {cost}.")
-        if usd and usd > settings.max_usd():
+        if self.usd and self.usd > settings.max_usd():
             say(f"That is over GRADELINE_MAX_USD={settings.max_usd():g}, so the run would stop part of the way.")
 
 
-def show_plan() -> None:
-    planner = Planner()
-    (suite, labels), bill, run = read_inputs(planner), Bill(planner), Run()
-    outputs = suite.generate(suite.samples(range(suite.params.generate.repeats)))
-    bill.step("generate")
-    run.cases, run.outputs, run.grades = suite.cases, by_case(outputs), by_case(suite.grade(outputs))
-    bill.step("grade")
-    run.calibration = calibrate(suite, labels)
-    bill.step("agree")
+def _plan_stages(suite: Suite, labels: Sequence[Label], baseline: Baseline | None, bill: Bill, scratch: Path) -> None:
+    run = Run(Files(scratch))
+    run.cases = suite.cases
+    write_rows(scratch / layout.OUTPUTS, suite.generate(suite.samples_of_run()))
+    bill.end_step("generate")
+    write_rows(scratch / layout.GRADES, suite.grade(run.cases_with_outputs()))
+    bill.end_step("grade")
+    run.calibration = calibrate(suite, whole_labels(labels, run.outputs, suite.project.run()), run.outputs)
+    bill.end_step("agree")
     if suite.params.probe.texts:
-        run_probes(suite, candidates(suite, run), chosen_probes(suite.params.probe))
-        bill.step("probe")
-    if baseline := whole_baseline():
-        planner.may_batch = False
-        regraded = Comparison(suite, run, baseline).regraded
-        suite.grade([output for name in regraded for output in baseline.outputs[name]])
-        bill.step("compare")
+        run_probes(suite, Pool(suite, run), chosen_probes(suite.project))
+        bill.end_step("probe")
+    if baseline:
+        suite.caller.may_batch = False
+        cases = paired_cases(suite, run, baseline, pair(baseline.cases, run.cases))
+        for _ in suite.grade(outputs_to_regrade(suite, baseline, regrades_needed(cases))):
+            pass
+        bill.end_step("compare")
+
+
+def show_plan(project: Project) -> Bill:
+    """Prints what the next run needs, and returns it."""
+    planner, baseline = Planner(project), load_baseline(project)
+    suite, labels, _ = read_inputs(planner)
+    bill = Bill(planner, suite)
+    with suite, tempfile.TemporaryDirectory(prefix="gradeline-") as scratch:
+        _plan_stages(suite, labels, baseline, bill, Path(scratch))
     bill.show()
     if bill.calls and baseline:
         say("A steady case that fails is sampled again, which is not counted here.")
+    return bill

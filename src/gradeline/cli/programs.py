@@ -1,14 +1,16 @@
-"""Running DVC from a command."""
+"""Running DVC from a command, and asking before a command spends."""
 
 import os
 import subprocess
 import sys
 from pathlib import Path
 
+import click
+
 from gradeline.common.errors import GradelineError
 
 
-def dvc(*arguments: str, folder: Path = Path()) -> None:
+def dvc(folder: Path, *arguments: str) -> None:
     # Stages call `python`, which must be this one even where its environment is not activated.
     path = os.pathsep.join([str(Path(sys.executable).parent), os.environ.get("PATH", "")])
     environment = os.environ | {"PATH": path, "DVC_NO_ANALYTICS": "1"}
@@ -16,3 +18,9 @@ def dvc(*arguments: str, folder: Path = Path()) -> None:
     done = subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True, check=False)
     if done.returncode:
         raise GradelineError(f"`dvc {' '.join(arguments)}` failed:\n{done.stdout}{done.stderr}".strip())
+
+
+def confirm_at_terminal(question: str) -> None:
+    """Ends the command unless the person agrees. A script is not asked."""
+    if sys.stdin.isatty() and sys.stdout.isatty():
+        click.confirm(question, default=True, abort=True)

@@ -10,8 +10,7 @@ from gradeline.common.terminal import say
 from gradeline.common.wording import code, counted
 from gradeline.project import layout
 from gradeline.project.freshness import Freshness, current_run
-from gradeline.project.pipeline import Pipeline
-from gradeline.project.runs import Run
+from gradeline.project.project import Project
 from gradeline.stages.tripwire import TRIPPED_ADVICE
 
 REPORTS = Path("gradeline-reports")
@@ -21,59 +20,58 @@ FAILURES = {
 }
 
 
-def verify_run(junit_file: Path | None) -> None:
-    freshness = Freshness()
-    freshness.require_current()
-    run = Run()
-    say(layout.SUMMARY.read_text(encoding="utf-8"))
+def verify_run(project: Project, junit_file: Path | None) -> None:
+    Freshness(project).require_current()
+    run = project.run()
+    say((project.root / layout.SUMMARY).read_text(encoding="utf-8"))
     if junit_file:
         from gradeline.reports.junit import junit
 
-        write_text(junit_file, junit(run, private=freshness.pipeline.private))
-    sys.exit(FAILURES.get(run.gate["verdict"]))
+        write_text(junit_file, junit(run, private=project.pipeline.private))
+    sys.exit(FAILURES.get(run.gate.verdict))
 
 
-def show_diff(before: str, after: str, form: str, limit: int) -> None:
-    from gradeline.experiments.diff import Diff
-    from gradeline.reports.markdown import document
+def show_diff(project: Project, before: str, after: str, form: str, limit: int) -> None:
+    from gradeline.reports.diff import DiffReport
 
-    private = Pipeline().private
-    old, new = current_run(before), current_run(after)
+    private = project.pipeline.private
+    old, new = current_run(project, before), current_run(project, after)
     if new is None:
         raise GradelineError(f"'{after}' holds no run.")
     if old is None:
         note = f"{code(before)} holds no run, so there is no baseline to compare with."
         say(json.dumps({"before": None, "note": note}) if form == "json" else note)
         return
-    diff = Diff(old, new, (before, after))
+    report = DiffReport(old, new, (before, after))
     if form == "json":
-        say(json.dumps(diff.as_json(), indent=2))
+        say(report.as_json())
     elif form == "md":
-        say(document(diff.parts(as_markdown=True, with_text=not private, most_cases=limit)))
+        say(report.as_markdown(limit, with_text=not private))
     else:
-        say("\n\n".join(diff.parts(as_markdown=False, with_text=True, most_cases=limit)))
+        say(report.as_text(limit))
 
 
-def _out_of_git(name: str) -> Path:
+def _out_of_git(project: Project, name: str) -> Path:
     """Pages and exports hold case text, so their default folder ignores itself."""
-    write_text(REPORTS / ".gitignore", "*\n")
-    return REPORTS / name
+    write_text(project.root / REPORTS / ".gitignore", "*\n")
+    return project.root / REPORTS / name
 
 
-def write_report(out: Path | None, against: str) -> None:
+def write_report(project: Project, out: Path | None, against: str) -> None:
     from gradeline.reports.page import report_page
 
-    Freshness().require_current()
-    if (before := current_run(against)) is None and against != "baseline":
+    Freshness(project).require_current()
+    before = current_run(project, against)
+    if before is None and against != "baseline":
         raise GradelineError(f"'{against}' holds no run to compare with.")
-    out = out or _out_of_git("report.html")
-    write_text(out, report_page(Run(), before, against))
+    out = out or _out_of_git(project, "report.html")
+    write_text(out, report_page(project, before, against))
     say(f"Wrote {out.resolve().as_uri()}")
 
 
-def write_export(out: Path | None) -> None:
+def write_export(project: Project, out: Path | None) -> None:
     from gradeline.reports.export import export
 
-    Freshness().require_current()
-    out = out or _out_of_git("grades.csv")
-    say(f"Wrote {counted(export(Run(), out), 'row')} to {out}")
+    Freshness(project).require_current()
+    out = out or _out_of_git(project, "grades.csv")
+    say(f"Wrote {counted(export(project.run(), out), 'row')} to {out}")

@@ -22,7 +22,7 @@ ROWS_IN_GIT, ROWS_IN_DVC = b"&rows {cache: false", b"&rows {cache: true"
 DVC_CONFIG = "[core]\n    analytics = false\n    check_update = false\n"
 
 
-def _starter() -> Path:
+def starter_folder() -> Path:
     """A wheel holds the repository's own files here. In a checkout they are where they always are."""
     package = Path(__file__).parents[1]
     return package / "starter" if (package / "starter").is_dir() else package.parents[1]
@@ -33,7 +33,7 @@ def _read(root: Path, names: tuple[str, ...]) -> dict[str, bytes]:
 
 
 def _suite_files(example: str, private: bool) -> dict[str, bytes]:
-    root = _starter()
+    root = starter_folder()
     files = _read(root, SHARED) | _read(root / "examples", ("README.md",))
     files |= _read(root, SUPPORT + SUPPORT_CODE) if example == "support" else _read(root / "examples" / example, (".",))
     files |= {f"{folder}/.gitkeep": b"" for folder in FOLDERS}
@@ -47,7 +47,7 @@ def _suite_files(example: str, private: bool) -> dict[str, bytes]:
 
 def _workflow(suite: Path) -> tuple[str, bytes]:
     """GitHub reads workflows at the repository's root alone, so each suite gets one of its own there."""
-    text = (_starter() / WORKFLOW).read_text(encoding="utf-8")
+    text = (starter_folder() / WORKFLOW).read_text(encoding="utf-8")
     if suite == Path():
         return WORKFLOW, text.encode()
     if "${{" in suite.as_posix():
@@ -67,7 +67,8 @@ def _write_new(files: dict[Path, bytes]) -> list[Path]:
             with path.open("xb") as file:
                 file.write(content)
         except FileExistsError:
-            kept += [path] * (not path.is_file() or path.read_bytes() != content)
+            if not path.is_file() or path.read_bytes() != content:
+                kept.append(path)
     return kept
 
 
@@ -82,17 +83,17 @@ def scaffold(given: Path, example: str, *, private: bool) -> None:
     name, workflow = _workflow(folder.relative_to(root))
     kept = _write_new(files | {root / name: workflow})
     if not (root / ".git").exists():
-        git("init", "--quiet", "--initial-branch=main", folder=root)
+        git(root, "init", "--quiet", "--initial-branch=main")
     if not any((parent / ".dvc").is_dir() for parent in (folder, *folder.parents) if parent.is_relative_to(root)):
-        dvc("init", "--quiet", *["--subdir"] * (folder != root), folder=folder)
+        dvc(folder, "init", "--quiet", *([] if folder == root else ["--subdir"]))
         (folder / ".dvc/config").write_text(DVC_CONFIG)
     if private:
-        dvc("add", "--quiet", "data/cases", "data/labels", folder=folder)
-    elif ignored := git("check-ignore", layout.GRADES.as_posix(), layout.BASELINE.as_posix(), folder=folder):
+        dvc(folder, "add", "--quiet", "data/cases", "data/labels")
+    elif ignored := git(folder, "check-ignore", layout.GRADES.as_posix(), layout.BASELINE.as_posix()):
         say(f"Git ignores {ignored.split()[0]}. Results must be committed, so lift that rule in .gitignore.")
     for path in kept:
         say(f"Kept {path.relative_to(root)}, which was already there.")
-    first = "# put cases in data/cases and name your models in params.yaml\n  " * (example == "blank")
+    first = "# put cases in data/cases and name your models in params.yaml\n  " if example == "blank" else ""
     say(f"Made the {example} suite in {given}. Next:\n\n  cd {shlex.quote(str(given))}\n  {first}dvc repro")
     say("  gradeline accept\n  git add -A && git commit -m 'Add the eval suite'")
     if private:

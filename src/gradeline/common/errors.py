@@ -24,6 +24,7 @@ class Faults:
 
     @contextmanager
     def at(self, place: str = "") -> Iterator[None]:
+        """Records a fault that the block raises, and goes on after the block."""
         try:
             yield
         except CAUSES as cause:
@@ -45,6 +46,7 @@ def nearest(word: str, known: Iterable[str], cutoff: float = 0.6) -> str | None:
 
 
 def unknown(kind: str, word: object, known: Iterable[str]) -> str:
+    """Says that a word is not known, and suggests the nearest one that is."""
     choices = sorted(known)
     guess = nearest(str(word), choices)
     hint = f"did you mean '{guess}'?" if guess else f"known: {', '.join(choices[:40]) or 'none'}"

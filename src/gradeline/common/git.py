@@ -4,9 +4,10 @@ import subprocess
 from pathlib import Path
 
 
-def git(*arguments: str, folder: Path | str = ".") -> str | None:
-    """What the command prints, or None where it fails, as outside a repository."""
-    done = subprocess.run(["git", "-C", str(folder), *arguments], capture_output=True, check=False)
+def git(folder: Path, *arguments: str, given: str = "") -> str | None:
+    """Runs git in a folder. Returns what it prints, or None if it fails, as it does outside a repository."""
+    command = ["git", "-C", str(folder), *arguments]
+    done = subprocess.run(command, input=given.encode(errors="surrogateescape"), capture_output=True, check=False)
     return done.stdout.decode(errors="surrogateescape").removesuffix("\n") if done.returncode == 0 else None
 
 

@@ -2,8 +2,9 @@
 
 from collections.abc import Mapping
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
+MAX_CRITERIA, MAX_LEVELS = 100, 101
 PASS_FAIL = {0: "does not meet the criterion", 1: "meets the criterion"}
 
 
@@ -28,13 +29,11 @@ class Rubric(Struct, frozen=True):
         return cls([Criterion(name, text, PASS_FAIL, 1) for name, text in zip(names, sentences, strict=True)])
 
     def score(self, levels: Mapping[str, int]) -> float:
+        """The weighted share of the top levels that these levels earn, from 0 to 100."""
         earned = sum(c.weight * levels[c.name] / max(c.levels) for c in self.criteria)
         return round(100 * earned / sum(c.weight for c in self.criteria), 4)
 
     def reversed(self) -> "Rubric":
-        return Rubric(
-            [
-                Criterion(c.name, c.description, dict(reversed(c.levels.items())), c.pass_level, c.weight)
-                for c in reversed(self.criteria)
-            ]
-        )
+        """The same rubric, with its criteria and their levels in the opposite order."""
+        criteria = reversed(self.criteria)
+        return Rubric([structs.replace(c, levels=dict(reversed(c.levels.items()))) for c in criteria])

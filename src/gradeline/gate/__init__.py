@@ -1,1 +1,1 @@
-"""Weighing a run against the baseline."""
+"""Compares a run with the baseline. `gather` collects evidence, which can take calls, and `decide` is pure."""

@@ -1,44 +1,69 @@
 """Making the baseline, and making sure that it is whole."""
 
-from collections.abc import Sequence
-from typing import NamedTuple
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
 
 from gradeline.common.errors import GradelineError
-from gradeline.common.files import write_json, write_rows
+from gradeline.common.files import write_json
 from gradeline.common.hashes import digest_path
-from gradeline.core.rows import FIRST_BASELINE_SAMPLE, Calibration, Grade, Label, Output
+from gradeline.core.case import Case
+from gradeline.core.gate import Acceptance
+from gradeline.core.sample import FIRST_BASELINE_SAMPLE
 from gradeline.project import layout
-from gradeline.project.runs import Acceptance, Baseline, Run, read_baseline
+from gradeline.project.project import Project
+from gradeline.project.results import Files, write_rows
+from gradeline.project.runs import Baseline, Run
 from gradeline.suite import Suite
-from gradeline.trust.calibration import calibrate
+from gradeline.trust.calibration import judge_again
 
 
-class Samples(NamedTuple):
-    outputs: list[Output]
-    grades: list[Grade]
-    calibration: list[Calibration]
+@contextmanager
+def draft_baseline(suite: Suite, run: Run) -> Iterator[Baseline]:
+    """Samples a baseline into a scratch folder, which lasts for the block.
+
+    Its samples are fresh: a run that won a sweep was lucky, and as a baseline it would make the next run look worse.
+    """
+    samples = suite.params.gate.samples
+    with tempfile.TemporaryDirectory(prefix="gradeline-") as scratch:
+        root = Path(scratch)
+
+        def place_of(rows: Path) -> Path:
+            return root / layout.in_baseline(rows)
+
+        acceptance = Acceptance(samples, rows=None, metrics=run.metrics)
+        write_json(root / layout.BASELINE, acceptance)
+        draft = Baseline(Files(root))
+        write_rows(place_of(layout.CASES), run.cases.values())
+        write_rows(place_of(layout.OUTPUTS), suite.generate(_samples_of_baseline(suite)))
+        write_rows(place_of(layout.GRADES), suite.grade(draft.cases_with_outputs()))
+        write_rows(place_of(layout.CALIBRATION), judge_again(suite, run.calibration, _numbers(samples)))
+        draft.acceptance.rows = digest_path(root / layout.BASELINE_ROWS)
+        yield draft
 
 
-def take_samples(suite: Suite, labels: Sequence[Label]) -> Samples:
-    """Fresh ones: a run that won a sweep was lucky, and as a baseline it would make the next run look worse."""
-    numbers = range(FIRST_BASELINE_SAMPLE, FIRST_BASELINE_SAMPLE + suite.params.gate.samples)
-    stored = suite.target.model is None
-    wanted = [(c, n) for c, n in suite.samples(numbers) if n == numbers[0] or not stored or suite.rubrics.of(c)]
-    outputs = suite.generate(wanted)
-    return Samples(outputs, suite.grade(outputs), calibrate(suite, labels, numbers))
+def _numbers(count: int) -> range:
+    return range(FIRST_BASELINE_SAMPLE, FIRST_BASELINE_SAMPLE + count)
 
 
-def write_baseline(suite: Suite, run: Run, samples: Samples) -> None:
-    write_rows(layout.in_baseline(layout.CASES), run.cases.values())
-    write_rows(layout.in_baseline(layout.OUTPUTS), samples.outputs)
-    write_rows(layout.in_baseline(layout.GRADES), samples.grades)
-    write_rows(layout.in_baseline(layout.CALIBRATION), samples.calibration)
-    write_json(layout.BASELINE, Acceptance(suite.params.gate.samples, digest_path(layout.BASELINE_ROWS), run.metrics))
+def _samples_of_baseline(suite: Suite) -> Iterator[tuple[Case, int]]:
+    for case in suite.cases.values():
+        count = suite.target.samples_in_baseline(case, is_judged=suite.rubrics.has_one(case))
+        yield from ((case, number) for number in _numbers(count))
 
 
-def whole_baseline() -> Baseline | None:
-    baseline = read_baseline()
-    if baseline and baseline.acceptance.rows != digest_path(layout.BASELINE_ROWS):
+def install_baseline(project: Project, draft: Baseline) -> None:
+    shutil.rmtree(project.root / layout.BASELINE_ROWS, ignore_errors=True)
+    shutil.copytree(draft.files.root / layout.BASELINE_ROWS, project.root / layout.BASELINE_ROWS)
+    write_json(project.root / layout.BASELINE, draft.acceptance)
+
+
+def load_baseline(project: Project) -> Baseline | None:
+    """The suite's baseline, if it has one. Raises an error if its rows are not those that were accepted."""
+    baseline = project.baseline()
+    if baseline and baseline.acceptance.rows != digest_path(project.root / layout.BASELINE_ROWS):
         raise GradelineError(
             f"{layout.BASELINE_ROWS} is not as `gradeline accept` wrote it. Restore metrics/baseline from git or with "
             f"`dvc pull`, or delete {layout.BASELINE} and accept again."

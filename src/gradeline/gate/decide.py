@@ -1,36 +1,36 @@
-"""The verdict on a run."""
+"""The verdict. Everything that this module reaches is pure: the same evidence always gives the same result."""
 
-from typing import Any
-
-from gradeline.core.rows import Recheck
-from gradeline.gate.comparison import Comparison
+from gradeline.core.gate import GateResult, Reason
+from gradeline.gate.alpha import share_alpha
+from gradeline.gate.evidence import Evidence
 from gradeline.gate.judge_effect import judge_effect
-from gradeline.gate.reasons import Reason
-from gradeline.gate.rules import standing_reasons, too_many_errors
+from gradeline.gate.pairing import Pairing
+from gradeline.gate.rules import standing_reasons
 from gradeline.gate.target_effect import target_effect
-from gradeline.project.runs import Baseline, Run, Verdict
-from gradeline.suite import Suite
 
 FEWEST_PAIRED = 0.8
 
 
-def weigh(suite: Suite, run: Run, baseline: Baseline | None) -> tuple[dict[str, Any], list[Recheck]]:
-    """The content of `metrics/detail/gate.json`, and the samples that it took."""
-    standing = list(standing_reasons(suite.params.gate, run, baseline.metrics if baseline else None))
-    detail: dict[str, Any] = {"change": None, "broke": [], "fixed": [], "flaky": [], "unconfirmed": []}
-    verdict: Verdict = "TRIPPED" if standing else "NO_BASELINE"
-    if baseline is None:
-        return {"verdict": verdict, "reasons": standing} | detail, []
-    suite.caller.may_batch = False  # a batch for each round of re-samples would take days
-    comparison = Comparison(suite, run, baseline)
-    detail, reasons = target_effect(comparison, too_many_errors(suite.params.gate, run))
-    detail["judge"], by_judge = judge_effect(comparison)
-    paired, added, removed, edited = comparison.pairing
-    if len(paired) < FEWEST_PAIRED * len(baseline.cases):
-        text = f"Only {len(paired):,} of the baseline's {len(baseline.cases):,} cases still pair."
-        reasons.append(Reason(kind="cases", text=text))
-    reasons += by_judge + standing
-    verdict = "TRIPPED" if reasons else "PASS"
-    detail |= {"paired": len(paired), "tested": len(comparison.moved), "added": added, "removed": removed}
-    detail |= {"edited": edited, "stored": comparison.stored, "rechecks": len(comparison.rechecks)}
-    return {"verdict": verdict, "reasons": reasons} | detail, comparison.rechecks
+def _too_few_paired(pairing: Pairing) -> list[Reason]:
+    paired = len(pairing.paired)
+    in_baseline = paired + len(pairing.removed) + len(pairing.edited)
+    if paired >= FEWEST_PAIRED * in_baseline:
+        return []
+    return [Reason("cases", f"Only {paired:,} of the baseline's {in_baseline:,} cases still pair.")]
+
+
+def decide(evidence: Evidence) -> GateResult:
+    standing = list(standing_reasons(evidence))
+    comparison = evidence.comparison
+    if comparison is None:
+        return GateResult(verdict="TRIPPED" if standing else "NO_BASELINE", reasons=standing)
+    alphas = share_alpha(evidence.params.alpha, comparison)
+    result = target_effect(comparison, alphas)
+    result.judge, judge_reasons = judge_effect(comparison, alphas)
+    result.reasons += _too_few_paired(comparison.pairing) + judge_reasons + standing
+    result.verdict = "TRIPPED" if result.reasons else "PASS"
+    paired, result.added, result.removed, result.edited = comparison.pairing
+    result.paired = len(paired)
+    result.stored = comparison.stored
+    result.rechecks = comparison.rechecks
+    return result

@@ -1,14 +1,13 @@
-"""Which cases of two runs can be compared, and how their results differ."""
+"""Which cases of two runs can be compared, and how their pass rates differ."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from math import sqrt
 from statistics import fmean
 from typing import NamedTuple
 
-from gradeline.core.rows import Case, Grade
+from gradeline.core.case import Case
+from gradeline.core.gate import Change
 from gradeline.stats.intervals import Z
-
-Grades = Mapping[str, Sequence[Grade]]
 
 
 class Pairing(NamedTuple):
@@ -19,40 +18,37 @@ class Pairing(NamedTuple):
 
 
 def pair(before: Mapping[str, Case], after: Mapping[str, Case]) -> Pairing:
-    """By id, while input and vars are unchanged."""
-    pairing = Pairing([], [], [name for name in before if name not in after], [])
-    for name, case in after.items():
-        if (old := before.get(name)) is None:
-            pairing.added.append(name)
+    """Pairs cases by id, as long as their input and vars are unchanged."""
+    pairing = Pairing(paired=[], added=[], removed=[case_id for case_id in before if case_id not in after], edited=[])
+    for case_id, case in after.items():
+        old = before.get(case_id)
+        if old is None:
+            pairing.added.append(case_id)
+        elif old.input == case.input and old.vars == case.vars:
+            pairing.paired.append(case_id)
         else:
-            (pairing.paired if (old.input, old.vars) == (case.input, case.vars) else pairing.edited).append(name)
+            pairing.edited.append(case_id)
     return pairing
 
 
-def passed(grade: Grade) -> int | None:
-    """1 for a pass and 0 for a fail. An error is neither."""
-    return None if grade.status == "error" else int(grade.status == "pass")
+class PairedPasses(NamedTuple):
+    """One case on both sides, with 1 for each pass and 0 for each fail."""
+
+    before: Sequence[int]
+    after: Sequence[int]
+    may_differ: bool = True  # False where both sides had the same inputs, so that any difference is chance
 
 
-def passes(grades: Iterable[Grade]) -> list[int]:
-    return [value for value in map(passed, grades) if value is not None]
-
-
-def always(status: str, grades: Iterable[Grade]) -> bool:
-    return all(grade.status == status for grade in grades)
-
-
-def paired_change(before: Grades, after: Grades, changed: Iterable[str]) -> dict[str, float | None]:
-    """The mean change in a case's pass rate, with a 95% interval. Cases outside `changed` count as no change."""
-    changed = set(changed)
-    rates = ((name, passes(grades), passes(after[name])) for name, grades in before.items())
-    changes = [fmean(new) - fmean(old) if name in changed else 0.0 for name, old, new in rates if old and new]
+def paired_change(cases: Iterable[PairedPasses]) -> Change:
+    """The mean change in a case's pass rate, with a 95% interval."""
+    graded = [case for case in cases if case.before and case.after]
+    changes = [fmean(case.after) - fmean(case.before) if case.may_differ else 0.0 for case in graded]
     if not changes:
-        return {"change": None, "low": None, "high": None}
+        return Change()
     mean, n = fmean(changes), len(changes)
-    if not changed:
-        return {"change": mean, "low": None, "high": None}
+    if not any(case.may_differ for case in graded):
+        return Change(change=mean)
     # Half a case each way (Agresti and Min), so that a few changes, or none, still leave an honest interval.
     centre = n * mean / (n + 2)
     half = Z * sqrt(sum(change**2 for change in changes) + 1 - (n + 2) * centre**2) / (n + 2)
-    return {"change": mean, "low": max(-1.0, centre - half), "high": min(1.0, centre + half)}
+    return Change(change=mean, low=max(-1.0, centre - half), high=min(1.0, centre + half))

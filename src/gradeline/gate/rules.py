@@ -1,20 +1,23 @@
-"""What trips the wire whatever chance may have done: errors, must_pass and limits."""
+"""What trips the gate whatever chance may have done: errors, must_pass and limits."""
 
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+import msgspec
+
 from gradeline.common.errors import GradelineError, unknown
 from gradeline.common.wording import code, counted, named
-from gradeline.gate.reasons import Reason
+from gradeline.core.gate import Reason
+from gradeline.core.metrics import Metrics
+from gradeline.gate.evidence import Evidence
 from gradeline.project import layout
 from gradeline.project.params import Gate, Limit
-from gradeline.project.runs import MEASURING_STAGES, Metrics, Run
 
 SLACK = 1e-9
 
 
-def _numbers(detail: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, float | None]]:
-    for key, value in detail.items():
+def _numbers(tree: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, float | None]]:
+    for key, value in tree.items():
         if isinstance(value, dict):
             yield from _numbers(value, f"{prefix}{key}.")
         elif value is None or isinstance(value, int | float):
@@ -23,8 +26,12 @@ def _numbers(detail: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str,
 
 def flat_metrics(metrics: Metrics) -> dict[str, float | None]:
     """Every number by its dotted name. Where two stages use one name, `grade` has it, and `STAGE.NAME` is the other."""
-    bare = {name: value for stage in reversed(MEASURING_STAGES) for name, value in _numbers(metrics[stage])}
-    return {"corrected.pass_rate": None, "corrected.low": None} | dict(_numbers(metrics)) | bare
+    stages = msgspec.to_builtins(metrics)
+    flat: dict[str, float | None] = {"corrected.pass_rate": None, "corrected.low": None}
+    flat.update(_numbers(stages))
+    for stage in reversed(stages.values()):
+        flat.update(_numbers(stage))
+    return flat
 
 
 def _breaches(limit: Limit, value: float | None, was: float | None) -> Iterator[str]:
@@ -41,35 +48,31 @@ def _breaches(limit: Limit, value: float | None, was: float | None) -> Iterator[
         yield f"rose from {was:.4g} to {value:.4g}, by more than {limit.rise:g}"
 
 
-def _limits(gate: Gate, metrics: Metrics, accepted: Metrics | None) -> Iterator[Reason]:
-    now, before = flat_metrics(metrics), flat_metrics(accepted) if accepted else {}
-    for name, limit in gate.limits.items():
-        if name not in now:
+def _limits(evidence: Evidence) -> Iterator[Reason]:
+    now = flat_metrics(evidence.metrics)
+    before = flat_metrics(evidence.comparison.accepted) if evidence.comparison else {}
+    for name, limit in evidence.params.limits.items():
+        # A check or criterion drops out of the metrics when every output errs, and its limit must then trip.
+        if name not in now and name not in before:
             raise GradelineError(f"{layout.PARAMS}: gate.limits: {unknown('metric', name, now)}")
-        for breach in _breaches(limit, now[name], before.get(name)):
-            yield Reason(kind="limit", text=f"{code(name)} {breach}.")
+        for breach in _breaches(limit, now.get(name), before.get(name)):
+            yield Reason("limit", f"{code(name)} {breach}.")
 
 
-def too_many_errors(gate: Gate, run: Run) -> bool:
-    counts = run.metrics["grade"]
-    return bool(counts["errors"] > gate.max_errors * (counts["passed"] + counts["failed"] + counts["errors"]) + SLACK)
+def has_too_many_errors(params: Gate, metrics: Metrics) -> bool:
+    counts = metrics.grade
+    return counts.errors > params.max_errors * (counts.graded + counts.errors) + SLACK
 
 
-def standing_reasons(gate: Gate, run: Run, accepted: Metrics | None) -> Iterator[Reason]:
-    counts = run.metrics["grade"]
-    if too_many_errors(gate, run):
-        graded = counts["passed"] + counts["failed"]
-        text = f"Only {graded:,} of {graded + counts['errors']:,} graded: gate.max_errors is {gate.max_errors:g}."
-        yield Reason(kind="errors", text=text)
-    for tag in gate.must_pass:
-        tagged = {name: {grade.status for grade in run.grades[name]} for name, c in run.cases.items() if tag in c.tags}
-        if failed := [name for name, statuses in tagged.items() if "fail" in statuses]:
-            yield Reason(
-                kind="target", text=f"{counted(len(failed))} of the must_pass tag {code(tag)} failed: {named(failed)}."
-            )
-        if erred := [name for name, statuses in tagged.items() if "error" in statuses]:
-            yield Reason(
-                kind="errors", text=f"{counted(len(erred))} of the must_pass tag {code(tag)} erred: {named(erred)}."
-            )
-    if gate.limits:
-        yield from _limits(gate, run.metrics, accepted)
+def standing_reasons(evidence: Evidence) -> Iterator[Reason]:
+    params, counts = evidence.params, evidence.metrics.grade
+    if has_too_many_errors(params, evidence.metrics):
+        graded = f"{counts.graded:,} of {counts.graded + counts.errors:,} graded"
+        yield Reason("errors", f"Only {graded}: gate.max_errors is {params.max_errors:g}.")
+    for tag, (failed, erred) in evidence.must_pass.items():
+        if failed:
+            yield Reason("target", f"{counted(len(failed))} of the must_pass tag {code(tag)} failed: {named(failed)}.")
+        if erred:
+            yield Reason("errors", f"{counted(len(erred))} of the must_pass tag {code(tag)} erred: {named(erred)}.")
+    if params.limits:
+        yield from _limits(evidence)

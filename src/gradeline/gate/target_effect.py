@@ -1,125 +1,106 @@
 """What the target changed: new outputs against the baseline's, under one and the same grading."""
 
-from collections.abc import Callable, Iterable, Sequence
-from math import comb
+from dataclasses import dataclass
 from statistics import fmean
-from typing import Any
 
-from gradeline.common.wording import code, counted, named
-from gradeline.core.rows import Grade
-from gradeline.gate.comparison import Comparison
-from gradeline.gate.confirming import Confirmation, confirm
-from gradeline.gate.pairing import always, paired_change, passed, passes
-from gradeline.gate.reasons import Reason
-from gradeline.stats.permutation import permutation_test
+from msgspec import structs
+
+from gradeline.common.wording import counted, named
+from gradeline.core.gate import GateResult, Reason
+from gradeline.gate.alpha import Alphas
+from gradeline.gate.broad_drops import broad_drops, change_of, drop_p
+from gradeline.gate.evidence import CaseEvidence, Comparison, Outcome, always, passes
+from gradeline.gate.streaks import State, streak_state
 from gradeline.stats.power import detectable_drop, streak_needed
 
 ENOUGH_CONFIRMED = 10
-Value = Callable[[Grade], int | None]
 
 
-def _confirm_suspects(c: Comparison, skip_errors: bool) -> tuple[Confirmation[str], set[str]]:
-    """Suspects passed throughout and now do not, or were graded throughout and now err. Also those that only erred."""
-    steady = {name for name in c.moved if not c.stored and always("pass", c.before[name])}
-    erring = {name for name in c.moved if always("error", c.run.grades[name])}
+@dataclass
+class Suspect:
+    """A case that passed throughout the baseline and now does not, or was graded throughout and now errs."""
 
-    def off(grade: Grade) -> bool:
-        return grade.status != "pass" if grade.id in steady else grade.status == "error"
+    case: CaseEvidence
+    streak: int
+    was_steady: bool
 
-    def draw(due: list[tuple[str, int]]) -> list[bool]:
-        grades = c.grade(c.suite.generate([(c.run.cases[name], sample) for name, sample in due]), "target")
-        erring.difference_update(grade.id for grade in grades if grade.status != "error")
-        return [off(grade) for grade in grades]
+    @property
+    def samples(self) -> list[Outcome]:
+        return self.case.now + self.case.resampled
 
-    graded = (name for name in c.moved if len(passes(c.before[name])) == len(c.before[name]))
-    suspects = [name for name in graded if all(map(off, c.run.grades[name]))]
-    skipped = erring.intersection(suspects) if skip_errors else set()
-    streak = streak_needed(len(c.moved), c.samples, c.alpha("cases"))
-    needed = {name: streak - len(c.run.grades[name]) for name in suspects if name not in skipped}
-    found = confirm(needed, draw, ENOUGH_CONFIRMED)
-    found.unconfirmed += [name for name in suspects if name in skipped]
-    return found, erring
+    @property
+    def only_erred(self) -> bool:
+        return always("error", self.samples)
 
+    def is_off(self, outcome: Outcome) -> bool:
+        return outcome.status != "pass" if self.was_steady else outcome.status == "error"
 
-def _score(grade: Grade) -> int | None:
-    return None if grade.score is None else round(grade.score)
+    def state(self) -> State:
+        return streak_state([self.is_off(outcome) for outcome in self.samples], self.streak)
 
 
-def _totals(cases: Iterable[Sequence[Grade]], value: Value) -> list[int]:
-    """For each sample, the sum over these cases. A sample in which one of them has no value is left out."""
-    rows = ([value(grade) for grade in grades] for grades in cases)
-    return [sum(v or 0 for v in sample) for sample in zip(*rows, strict=False) if None not in sample]
+def suspects(comparison: Comparison, alphas: Alphas) -> list[Suspect]:
+    if comparison.stored or not comparison.changed:
+        return []
+    streak = streak_needed(len(comparison.changed), comparison.samples, alphas.cases)
+    always_graded = (case for case in comparison.changed if len(passes(case.before)) == len(case.before))
+    candidates = (Suspect(case, streak, was_steady=always("pass", case.before)) for case in always_graded)
+    return [suspect for suspect in candidates if all(map(suspect.is_off, suspect.case.now))]
 
 
-def _drop_p(c: Comparison, names: Iterable[str], value: Value = passed) -> float:
-    """Cases that ask the same thing share their calls, and so their luck: they count as one."""
-    clusters: dict[str, list[str]] = {}
-    for name in names:
-        if _totals([c.before[name]], value) and _totals([c.run.grades[name]], value):
-            clusters.setdefault(c.run.outputs[name][0].key or name, []).append(name)
-    return permutation_test(
-        (_totals((c.before[name] for name in some), value), _totals((c.run.grades[name] for name in some), value))
-        for some in clusters.values()
-    ).lower
-
-
-def _tag_drops(c: Comparison) -> Iterable[Reason]:
-    alpha = c.alpha("tags")
-    before, after = (len(grades[c.moved[0]]) for grades in (c.before, c.run.grades))
-    # A tag too small ever to reach the threshold takes no share of it.
-    tags = {tag: names for tag, names in c.tags.items() if comb(before + after, after) ** -len(names) <= alpha}
-    for tag, names in tags.items():
-        if (p := _drop_p(c, names)) <= alpha / len(tags):
-            change = paired_change({name: c.before[name] for name in names}, c.run.grades, names)["change"] or 0
-            yield Reason(
-                kind="target",
-                text=f"The pass rate of the tag {code(tag)} fell {-100 * change:.1f} points (p = {p:.2g}).",
-            )
-
-
-def _broad_drops(c: Comparison, change: float, p: float) -> Iterable[Reason]:
-    if p <= c.alpha("overall"):
-        yield Reason(
-            kind="target", text=f"The pass rate fell {-100 * change:.1f} points on the same cases (p = {p:.2g})."
-        )
-    if c.tags:
-        yield from _tag_drops(c)
-    if (p := _drop_p(c, c.moved, _score)) <= c.alpha("score"):
-        scores = ((_totals([c.before[name]], _score), _totals([c.run.grades[name]], _score)) for name in c.moved)
-        fall = fmean(fmean(old) - fmean(new) for old, new in scores if old and new)
-        yield Reason(kind="target", text=f"The rubric score fell by {fall:.1f} on the same cases (p = {p:.2g}).")
-
-
-def _detectable_drop(c: Comparison, lost: int, fixed: int) -> float | None:
-    samples = [found for grades in c.before.values() if (found := passes(grades))]
+def _detectable_drop(comparison: Comparison, alpha: float, moved_both_ways: int) -> float | None:
+    samples = [values for case in comparison.cases if (values := passes(case.before))]
     if not samples:
         return None
-    # One sample a case says nothing of noise; cases that moved both ways are then its only measure.
-    noise = sum(sum(s) * (len(s) - sum(s)) / (len(s) * (len(s) - 1)) for s in samples if len(s) > 1) or min(lost, fixed)
-    before, after = max(map(len, samples)), c.suite.params.generate.repeats
-    return detectable_drop([fmean(found) for found in samples], noise, before, after, c.alpha("overall"))
+    variances = [sum(s) * (len(s) - sum(s)) / (len(s) * (len(s) - 1)) for s in samples if len(s) > 1]
+    # One sample a case says nothing of noise. Cases that moved both ways are then its only measure.
+    noise = sum(variances) or moved_both_ways
+    after = max(len(case.now) for case in comparison.cases)
+    return detectable_drop([fmean(values) for values in samples], noise, max(map(len, samples)), after, alpha)
 
 
-def target_effect(c: Comparison, too_many_errors: bool) -> tuple[dict[str, Any], list[Reason]]:
-    now, reasons = c.run.grades, []
-    found, erring = _confirm_suspects(c, skip_errors=too_many_errors)
-    lost = [name for name in c.moved if always("pass", c.before[name]) and always("fail", now[name])]
-    fixed = [name for name in c.moved if always("fail", c.before[name]) and always("pass", now[name])]
-    if failing := [name for name in found.confirmed if name not in erring]:
-        more = f" {counted(len(found.unconfirmed))} more may have." if found.unconfirmed else ""
+def _confirmed_reasons(confirmed: list[Suspect], unconfirmed: int) -> list[Reason]:
+    reasons = []
+    if failing := [suspect.case.id for suspect in confirmed if not suspect.only_erred]:
+        more = f" {counted(unconfirmed, 'more case')} failed without being sampled again." if unconfirmed else ""
         text = f"{counted(len(failing))} broke, confirmed by sampling again: {named(failing)}.{more}"
-        reasons.append(Reason(kind="target", text=text))
-    if errors := [name for name in found.confirmed if name in erring]:
-        text = f"{counted(len(errors))} that the baseline graded gave an error on every try: {named(errors)}."
-        reasons.append(Reason(kind="errors", text=text))
-    change, p = paired_change(c.before, now, c.moved), _drop_p(c, c.moved)
-    reasons += _broad_drops(c, change["change"] or 0, p)
-    unsteady = [name for name in c.moved if len(set(passes(c.before[name]))) > 1 and not always("pass", now[name])]
-    return change | {
-        "p": p if c.moved else None,
-        "detectable_drop": _detectable_drop(c, len(lost), len(fixed)),
-        "broke": lost if c.stored else [name for name in found.confirmed if always("pass", c.before[name])],
-        "fixed": fixed,
-        "flaky": list(dict.fromkeys(found.cleared + unsteady)),
-        "unconfirmed": found.unconfirmed,
-    }, reasons
+        reasons.append(Reason("target", text))
+    if erring := [suspect.case.id for suspect in confirmed if suspect.only_erred]:
+        text = f"{counted(len(erring))} that the baseline graded gave an error on every try: {named(erring)}."
+        reasons.append(Reason("errors", text))
+    return reasons
+
+
+def _stored_errors(comparison: Comparison) -> list[Reason]:
+    """A stored output cannot be sampled again, so one that has become an error is as confirmed as it can be."""
+    erring = [case.id for case in comparison.changed if passes(case.before) and always("error", case.now)]
+    if not (comparison.stored and erring):
+        return []
+    return [Reason("errors", f"{counted(len(erring))} that the baseline graded now gave an error: {named(erring)}.")]
+
+
+def target_effect(comparison: Comparison, alphas: Alphas) -> GateResult:
+    """The part of the gate's result that is about the target. Its verdict is still to be set."""
+    changed = comparison.changed
+    by_state: dict[State, list[Suspect]] = {"open": [], "cleared": [], "confirmed": []}
+    for suspect in suspects(comparison, alphas):
+        by_state[suspect.state()].append(suspect)
+    lost = [case.id for case in changed if always("pass", case.before) and always("fail", case.now)]
+    fixed = [case.id for case in changed if always("fail", case.before) and always("pass", case.now)]
+    unsteady = [case.id for case in changed if len(set(passes(case.before))) > 1 and not always("pass", case.now)]
+    change, p = change_of(comparison.cases), drop_p(changed)
+    reasons = _confirmed_reasons(by_state["confirmed"], len(by_state["open"]))
+    reasons += _stored_errors(comparison)
+    reasons += broad_drops(comparison, alphas, change, p)
+    return GateResult(
+        **structs.asdict(change),
+        verdict="PASS",
+        reasons=reasons,
+        p=p if changed else None,
+        detectable_drop=_detectable_drop(comparison, alphas.overall, min(len(lost), len(fixed))),
+        broke=lost if comparison.stored else [s.case.id for s in by_state["confirmed"] if s.was_steady],
+        fixed=fixed,
+        flaky=list(dict.fromkeys([suspect.case.id for suspect in by_state["cleared"]] + unsteady)),
+        unconfirmed=[suspect.case.id for suspect in by_state["open"]],
+        tested=len(changed),
+    )

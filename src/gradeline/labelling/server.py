@@ -3,6 +3,7 @@
 import secrets
 
 from flask import Flask, Response, abort, jsonify, request
+from msgspec import to_builtins
 
 from gradeline.common.errors import GradelineError
 from gradeline.labelling.session import Labelling
@@ -29,14 +30,14 @@ def labelling_app(labelling: Labelling, token: str) -> Flask:
 
     @app.errorhandler(GradelineError)
     def could_not_save(error: GradelineError) -> tuple[Response, int]:
-        return jsonify(labelling.state() | {"problem": str(error)}), 507
+        return jsonify(to_builtins(labelling.state(str(error)))), 507
 
     def answer(done: bool, problem: str) -> tuple[Response, int]:
-        return jsonify(labelling.state() | {"problem": "" if done else problem}), 200 if done else 409
+        return jsonify(to_builtins(labelling.state("" if done else problem))), 200 if done else 409
 
     @app.get(f"/{token}/")
     def page() -> str:
-        return render("label.html", nonce=nonce, state=labelling.state())
+        return render("label.html", nonce=nonce, state=to_builtins(labelling.state()))
 
     @app.post(f"/{token}/label")
     def label() -> tuple[Response, int]:

@@ -1,99 +1,115 @@
-"""Which texts a person labels, and how far they have got. Nothing here tells the page what the judge said."""
+"""How far a person has got with labelling. Nothing here tells the page what the judge said."""
 
-from collections.abc import Iterable, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Iterable
+from typing import NamedTuple
 
-from gradeline.common.errors import GradelineError
-from gradeline.common.hashes import digest
-from gradeline.core.rows import Action, Case, Grade, Label, action_lines
-from gradeline.core.rubric import Criterion, Rubric
+from msgspec import Struct
+
+from gradeline.core.label import AnswerKey, Label
+from gradeline.core.message import Entry, json_text
+from gradeline.core.rubric import Criterion
+from gradeline.labelling.picking import Item
 from gradeline.labelling.sheets import LabelSheet
-from gradeline.loaders.rubrics import Rubrics
-from gradeline.project.runs import Run
-from gradeline.trust.draws import draw_name
-
-NOTHING_TO_PICK = {
-    "random": "No output has a rubric to label by. Set judge.rubric or give cases a rubric, then run `dvc repro`.",
-    "fails": "The judge failed no output of this run.",
-    "splits": "No panel was split in this run. judge.model takes a list of judges.",
-    "others": "No other rater has labelled a text.",
-}
 
 
-class Text(NamedTuple):
-    case: Case
+class ShownText(Struct):
+    id: str
+    input: str
+    expected: str | None
+    parts: list[Entry]  # the same parts of the output that the judge is shown
     output: str
-    rubric: Rubric
-    actions: Sequence[Action] = ()
 
 
-def _is_picked(pick: str, grade: Grade) -> bool:
-    if pick == "fails":
-        return not all(score.passed for score in grade.criteria.values())
-    return len({str(vote) for vote in grade.votes.values() if vote}) > 1
+class ShownCriterion(Struct):
+    name: str
+    description: str
+    levels: list[tuple[int, str]]
+    given: int | None
 
 
-def pick_texts(pick: str, run: Run, rubrics: Rubrics, labels: Iterable[Label], rater: str) -> tuple[list[Text], str]:
-    """The texts in a random order that is the same each time, so any first part of a draw is random too."""
-    found: dict[tuple[str, str], list[Action]]
-    if pick == "others":
-        found = {(label.id, label.output): [] for label in labels if label.rater != rater and not label.skipped}
-    else:
-        firsts = [outputs[0] for outputs in run.outputs.values() if not outputs[0].error]
-        found = {(o.id, o.text): o.actions for o in firsts if pick == "random" or _is_picked(pick, run.grades[o.id][0])}
-    cases = run.cases
-    texts = [Text(cases[n], text, r, actions) for (n, text), actions in found.items() if (r := rubrics.of(cases[n]))]
-    if not texts:
-        raise GradelineError(NOTHING_TO_PICK[pick])
-    draw = draw_name([(text.case.id, text.output) for text in texts], cases) if pick == "random" else ""
-    return sorted(texts, key=lambda text: digest(draw, text.case.id, text.output)), draw
+class PageState(Struct):
+    """What the page draws."""
+
+    rater: str
+    file: str
+    total: int
+    done: int
+    can_undo: bool
+    problem: str
+    text: ShownText | None = None  # None once everything is labelled
+    criteria: list[ShownCriterion] = []
+    asked: str = ""
+
+
+class _Step(NamedTuple):
+    position: int
+    item: Item
+    criterion: Criterion
+
+
+class _Given(NamedTuple):
+    key: AnswerKey
+    criterion: str
+    row: bytes
 
 
 class Labelling:
-    def __init__(self, texts: list[Text], draw: str, labels: Iterable[Label], sheet: LabelSheet) -> None:
-        self.texts, self.draw, self.sheet = texts, draw, sheet
+    def __init__(self, items: list[Item], draw: str, labels: Iterable[Label], sheet: LabelSheet) -> None:
+        self.items, self.draw, self.sheet = items, draw, sheet
+        self.keys = [item.key for item in items]
         own = (label for label in labels if label.rater == sheet.rater and not label.skipped)
-        self.levels = {(x.id, x.output, x.criterion): x.level for x in own if x.draw == draw or not draw}
-        self.given: list[tuple[tuple[str, str, str], bytes]] = []
+        self.levels = {(label.key, label.criterion): label.level for label in own if label.draw == draw or not draw}
+        self.given: list[_Given] = []
 
-    def _next(self) -> tuple[int, Text, Criterion] | None:
-        steps = ((n, text, criterion) for n, text in enumerate(self.texts) for criterion in text.rubric.criteria)
-        return next(((n, t, c) for n, t, c in steps if (t.case.id, t.output, c.name) not in self.levels), None)
+    def _next_step(self) -> _Step | None:
+        for position, item in enumerate(self.items):
+            for criterion in item.rubric.criteria:
+                if (self.keys[position], criterion.name) not in self.levels:
+                    return _Step(position, item, criterion)
+        return None
 
-    def state(self) -> dict[str, Any]:
-        state = {"total": len(self.texts), "done": len(self.texts), "rater": self.sheet.rater, "text": None}
-        state |= {"file": str(self.sheet.path), "can_undo": bool(self.given)}
-        if not (step := self._next()):
-            return state
-        done, (case, output, rubric, actions), asked = step
-        criteria = [
-            {
-                "name": c.name,
-                "description": c.description,
-                "levels": list(c.levels.items()),
-                "given": self.levels.get((case.id, output, c.name)),
-            }
-            for c in rubric.criteria
-        ]
-        text = {"id": case.id, "input": case.input_text, "expected": case.expected, "output": output}
-        text["actions"] = action_lines(actions)
-        return state | {"done": done, "text": text, "criteria": criteria, "asked": asked.name}
+    def state(self, problem: str = "") -> PageState:
+        total = len(self.items)
+        state = PageState(self.sheet.rater, str(self.sheet.path), total, total, bool(self.given), problem)
+        if step := self._next_step():
+            case, answer, rubric = step.item
+            state.done, state.asked = step.position, step.criterion.name
+            state.text = ShownText(case.id, case.input_text, case.expected, answer.sections(), answer.text)
+            state.criteria = [
+                ShownCriterion(c.name, c.description, list(c.levels.items()), self.levels.get((step.item.key, c.name)))
+                for c in rubric.criteria
+            ]
+        return state
 
-    def give(self, done: object, name: object, level: object, note: object) -> bool:
-        """False if this is not the label that is due, as when a second tab has moved on."""
-        step = self._next()
-        if not step or (done, name) != (step[0], step[2].name) or type(level) is not int or level not in step[2].levels:
+    def give(self, position: object, criterion: object, level: object, note: object) -> bool:
+        """Saves a label. Returns False if it is not the one that is due, as when a second tab has moved on."""
+        step = self._next_step()
+        if step is None or position != step.position or criterion != step.criterion.name:
             return False
-        _, (case, output, _, _), criterion = step
-        cells = {"id": case.id, "criterion": criterion.name, "level": str(level), "output": output, "draw": self.draw}
-        cells |= {"note": str(note or "").strip().encode(errors="replace").decode(), "input": case.input_text}
-        key = (case.id, output, criterion.name)
-        self.given.append((key, self.sheet.add(cells | {"scale": criterion.scale})))
-        self.levels[key] = level
+        if type(level) is not int or level not in step.criterion.levels:
+            return False
+        case, answer, _ = step.item
+        row = self.sheet.add(
+            {
+                "id": case.id,
+                "criterion": step.criterion.name,
+                "level": str(level),
+                "output": answer.text,
+                "output_parts": json_text(answer.parts),
+                "draw": self.draw,
+                "note": str(note or "").strip().encode(errors="replace").decode(),
+                "input": case.input_text,
+                "scale": step.criterion.scale,
+            }
+        )
+        self.given.append(_Given(step.item.key, step.criterion.name, row))
+        self.levels[step.item.key, step.criterion.name] = level
         return True
 
     def undo(self) -> bool:
-        if not (self.given and self.sheet.remove(self.given[-1][1])):
+        """Takes back the last label that was given here. Returns False if there is none."""
+        if not (self.given and self.sheet.remove(self.given[-1].row)):
             return False
-        del self.levels[self.given.pop()[0]]
+        key, criterion, _ = self.given.pop()
+        del self.levels[key, criterion]
         return True

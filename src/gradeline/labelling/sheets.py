@@ -8,7 +8,7 @@ from itertools import count
 from pathlib import Path
 
 from gradeline.common.files import looks_like_formula, replacing
-from gradeline.loaders.labels import COLUMNS
+from gradeline.loaders.labels import PAGE_COLUMNS
 
 _UNSAFE = re.compile(r"[\x00-\x09\x0b-\x1f\x7f]|^\s|\s\Z")
 
@@ -19,7 +19,7 @@ def _line(cells: list[str]) -> bytes:
     return line.getvalue().encode()
 
 
-HEADER = _line(list(COLUMNS))
+HEADER = _line(list(PAGE_COLUMNS))
 
 
 class LabelSheet:
@@ -29,7 +29,8 @@ class LabelSheet:
         self.rater = rater
         stem = re.sub(r"\W+", "-", rater.lower()).strip("-")[:60]
         stem = "rater" if stem in ("", "readme") else stem
-        paths = (folder / f"{stem}{f'-{n}' * (n > 1)}.csv" for n in count(1))
+        paths = (folder / (f"{stem}.csv" if number == 1 else f"{stem}-{number}.csv") for number in count(1))
+        # A file with other columns was written by hand or by an earlier release, and is left as it is.
         self.path = next(path for path in paths if not path.exists() or path.read_bytes().startswith(HEADER))
 
     def _save(self, content: bytes) -> None:
@@ -41,7 +42,7 @@ class LabelSheet:
         cells = cells | {"rater": self.rater}
         quoted = [name for name, text in cells.items() if looks_like_formula(text) or _UNSAFE.search(text)]
         cells |= {name: json.dumps(cells[name], ensure_ascii=False) for name in quoted} | {"quoted": " ".join(quoted)}
-        row = _line([cells[name] for name in COLUMNS])
+        row = _line([cells[name] for name in PAGE_COLUMNS])
         content = self.path.read_bytes() if self.path.exists() else HEADER
         self._save(content.removesuffix(b"\n") + b"\n" + row)
         return row

@@ -2,29 +2,51 @@
 
 import json
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
-from gradeline.calls.replies import split_thinking
-from gradeline.common.errors import Faults, GradelineError, nearest
-from gradeline.core.rows import Case, Label
+from gradeline.common.errors import Faults, GradelineError, nearest, unknown
+from gradeline.core.case import Case, Trial
+from gradeline.core.label import Label
+from gradeline.core.output import Output, Parts
 from gradeline.core.rubric import Criterion
 from gradeline.loaders import tables
+from gradeline.loaders.cases import RowLabel
 from gradeline.loaders.rubrics import Rubrics
 from gradeline.loaders.sources import written_files
+from gradeline.parsing.documents import parse_json
+from gradeline.parsing.outputs import read_parts
+from gradeline.parsing.values import plain
 
-COLUMNS = ("id", "criterion", "level", "output", "rater", "draw", "note", "input", "scale", "quoted")
-REQUIRED = COLUMNS[:3]
-_WORDS = {**dict.fromkeys(("pass", "yes", "true"), True), **dict.fromkeys(("fail", "no", "false"), False)}
+PAGE_COLUMNS = (
+    "id",
+    "criterion",
+    "level",
+    "output",
+    "rater",
+    "draw",
+    "note",
+    "input",
+    "scale",
+    "quoted",
+    "output_parts",
+)
+COLUMNS = (*PAGE_COLUMNS, "trial")
+REQUIRED = ("id", "criterion", "level")
+_VERBATIM = ("output", "input")
+_PASSING_WORDS, _FAILING_WORDS = ("pass", "yes", "true"), ("fail", "no", "false")
 Cells = dict[str, str]
 
 
 def _level(text: str, criterion: Criterion) -> int:
     scale = sorted(criterion.levels)
-    if len(scale) == 2 and text.lower() in _WORDS:
-        return scale[_WORDS[text.lower()]]
-    if (whole := re.fullmatch(r"(\d{1,9})(?:[.,]0{1,2})?", text)) and int(whole[1]) in scale:
-        return int(whole[1])
+    if len(scale) == 2 and text.lower() in _PASSING_WORDS:
+        return scale[1]
+    if len(scale) == 2 and text.lower() in _FAILING_WORDS:
+        return scale[0]
+    whole_number = re.fullmatch(r"(\d{1,9})(?:[.,]0{1,2})?", text)
+    if whole_number and int(whole_number[1]) in scale:
+        return int(whole_number[1])
     raise ValueError(f"the level '{text}' is off the scale of '{criterion.name}' ({', '.join(map(str, scale))})")
 
 
@@ -32,74 +54,154 @@ def _unquoted(cells: Cells) -> Cells:
     """The `quoted` column names the cells that are JSON strings, since a spreadsheet or CSV would alter their text."""
     for column in cells.get("quoted", "").split():
         try:
-            cells[column] = "".join([json.loads(cells[column])])
-        except (ValueError, KeyError, TypeError):
-            raise ValueError(f"the cell '{column}' is named under 'quoted', but is no JSON string") from None
+            text = json.loads(cells[column])
+        except (ValueError, KeyError):
+            text = None
+        if not isinstance(text, str):
+            raise ValueError(f"the cell '{column}' is named under 'quoted', but is no JSON string")
+        cells[column] = text
     return cells
 
 
+def _header_faults(names: list[str]) -> Iterator[str]:
+    yield from (f"has no column '{name}'" for name in REQUIRED if name not in names)
+    yield from (f"the column '{name}' is given twice" for name in COLUMNS if names.count(name) > 1)
+    absent = [name for name in COLUMNS if name not in names]
+    for name in names:
+        if name not in COLUMNS and (meant := nearest(name, absent, 0.8)):
+            yield f"unknown column '{name}': did you mean '{meant}'?"
+
+
 def label_rows(path: Path, faults: Faults) -> Iterator[tuple[str, Cells]]:
+    """Reads a file of labels, as each row's place and its cells by column."""
     if path.suffix.lower() not in tables.SUFFIXES:
         raise GradelineError(f"{path}: not a format for labels; use csv, tsv or xlsx")
     for table in tables.read_tables(path, COLUMNS.__contains__, "Name the columns id, criterion and level", faults):
         names = [tables.column_name(header) for header in table.header]
-        causes = [f"has no column '{name}'" for name in REQUIRED if name not in names]
-        causes += [f"the column '{name}' is given twice" for name in COLUMNS if names.count(name) > 1]
-        absent = [name for name in COLUMNS if name not in names]
-        near = {name: nearest(name, absent, 0.8) for name in names if name not in COLUMNS}
-        causes += [f"unknown column '{name}': did you mean '{meant}'?" for name, meant in near.items() if meant]
-        for cause in causes:
-            faults.add(f"{table.source}:{table.header_line}", cause)
-        for line, row in () if causes else table.rows:
-            with faults.at(f"{table.source}:{line}"):
-                cells = {
-                    n: cell if n in ("output", "input") else cell.strip() for n, cell in zip(names, row, strict=True)
-                }
-                yield f"{table.source}:{line}", _unquoted(cells)
+        if causes := list(_header_faults(names)):
+            for cause in causes:
+                faults.add(f"{table.source}:{table.header_line}", cause)
+            continue
+        for line, row in table.rows:
+            place = f"{table.source}:{line}"
+            cells = {name: cell if name in _VERBATIM else cell.strip() for name, cell in zip(names, row, strict=True)}
+            with faults.at(place):
+                yield place, _unquoted(cells)
 
 
-def _label(cells: Cells, rater: str, case: Case | None, rubrics: Rubrics) -> Label:
-    if not (cells["id"] and cells["criterion"]):
-        raise ValueError("needs an id and a criterion")
-    label = Label(cells["id"], cells["criterion"], None, cells.get("output", ""), cells.get("rater") or rater)
-    label.draw, label.note = cells.get("draw", ""), cells.get("note", "")
-    rubric = rubrics.of(case) if case else None
-    criterion = next(
-        (c for c in (rubric.criteria if rubric else ()) if c.name.lower() == label.criterion.lower()), None
-    )
+def _parts(cell: str) -> Parts:
+    try:
+        given = plain(parse_json(cell, Path("output_parts")))
+    except GradelineError as error:
+        raise ValueError(str(error)) from None
+    if not (isinstance(given, dict) and given.keys() <= set(Parts.__struct_fields__)):
+        raise ValueError("output_parts takes a JSON object with any of messages, actions and context")
+    try:
+        return read_parts(given).parts
+    except ValueError as error:
+        raise ValueError(f"output_parts: {error}") from None
+
+
+def _labelled_trial(case: Case, name: str) -> Trial:
+    """The stored output that a label with no text of its own belongs to."""
+    if not case.trials:
+        raise ValueError("needs the labelled text under 'output' (for an empty text, write a space)")
+    trials = {trial.name: trial for trial in case.trials}
+    if len(trials) == 1 and not (name and case.trials[0].name):
+        return case.trials[0]
+    if not name:
+        raise ValueError("has several trials; say which one is labelled, under 'trial' or 'output'")
+    if name not in trials:
+        raise ValueError(unknown("trial", name, trials))
+    return trials[name]
+
+
+def _stored_output(label: Label, case: Case, cells: Cells) -> Output | None:
+    """The stored output that a label points to instead of writing it out."""
+    is_from_page = bool(cells.get("scale"))  # the page writes the text out, even an empty one
+    if label.parts or is_from_page:
+        return None
+    if not label.output:
+        return _labelled_trial(case, cells.get("trial", "")).output
+    named = (trial.output for trial in case.trials if trial.name == cells.get("trial"))
+    return next((output for output in named if output.text == label.output), None)
+
+
+def _why_skipped(cells: Cells, case: Case | None, criterion: Criterion | None) -> str:
     if case is None:
-        label.skipped = "no such case"
-    elif cells.get("input") and cells["input"].split() != case.input_text.split():
-        label.skipped = "the case's input changed"
-    elif criterion is None:
-        label.skipped = f"no criterion '{label.criterion}' in the case's rubric"
-    elif cells.get("scale") and cells["scale"] != criterion.scale:
-        label.skipped = f"the scale of '{criterion.name}' changed"
-    elif not cells["level"]:
-        label.skipped = "no level yet"
-    else:
+        return "no such case"
+    if cells.get("input") and cells["input"].split() != case.input_text.split():
+        return "the case's input changed"
+    if criterion is None:
+        return f"no criterion '{cells['criterion']}' in the case's rubric"
+    if cells.get("scale") and cells["scale"] != criterion.scale:
+        return f"the scale of '{criterion.name}' changed"
+    return "" if cells["level"] else "no level yet"
+
+
+class _LabelReader:
+    def __init__(self, cases: Mapping[str, Case], rubrics: Rubrics, faults: Faults) -> None:
+        self.cases, self.rubrics, self.faults = cases, rubrics, faults
+        self.labels: list[Label] = []
+        self._first_given: dict[object, tuple[int | None, str]] = {}
+
+    def add(self, place: str, cells: Cells, default_rater: str) -> None:
+        with self.faults.at(f"{place}: case '{cells['id']}'"):
+            label = self._read(cells, default_rater)
+            if not label.skipped:
+                self._refuse_contradiction(label, place)
+            self.labels.append(label)
+
+    def _criterion(self, case: Case | None, name: str) -> Criterion | None:
+        rubric = self.rubrics.of(case) if case else None
+        return next((c for c in rubric.criteria if c.name.lower() == name.lower()), None) if rubric else None
+
+    def _read(self, cells: Cells, default_rater: str) -> Label:
+        if not (cells["id"] and cells["criterion"]):
+            raise ValueError("needs an id and a criterion")
+        case = self.cases.get(cells["id"])
+        criterion = self._criterion(case, cells["criterion"])
+        label = Label(
+            id=cells["id"],
+            criterion=cells["criterion"],
+            level=None,
+            output=cells.get("output", ""),
+            rater=cells.get("rater") or default_rater,
+            parts=_parts(cells["output_parts"]) if cells.get("output_parts") else None,
+            draw=cells.get("draw", ""),
+            note=cells.get("note", ""),
+            skipped=_why_skipped(cells, case, criterion),
+        )
+        if label.skipped or case is None or criterion is None:
+            return label
+        if stored := _stored_output(label, case, cells):
+            label.output, label.parts = stored.text, stored.parts
+            if stored.error:
+                label.skipped = "the stored output is an error"
+                return label
         label.criterion, label.level = criterion.name, _level(cells["level"], criterion)
-        if not label.output and not cells.get("scale"):
-            if case.output is None:
-                raise ValueError("needs the labelled text under 'output' (for an empty text, write a space)")
-            label.output = split_thinking(case.output)[0]
-    return label
+        return label
+
+    def _refuse_contradiction(self, label: Label, place: str) -> None:
+        same = (label.key, label.criterion, label.rater, label.draw)
+        level, first_place = self._first_given.setdefault(same, (label.level, place))
+        if level != label.level:
+            raise ValueError(
+                f"'{label.criterion}' is {label.level} here and {level} at {first_place}; "
+                "keep one, or name the two people under 'rater'"
+            )
 
 
-def load_labels(root: Path, cases: Mapping[str, Case], rubrics: Rubrics, faults: Faults) -> list[Label]:
-    labels = []
-    given: dict[tuple[str, ...], tuple[int | None, str]] = {}
+def load_labels(
+    root: Path, row_labels: Iterable[RowLabel], cases: Mapping[str, Case], rubrics: Rubrics, faults: Faults
+) -> list[Label]:
+    """Reads the labels in cases' own rows, whose rater is their file's name, and then the files of labels."""
+    reader = _LabelReader(cases, rubrics, faults)
+    for row in row_labels:
+        cells = {"id": row.case.id, "criterion": row.criterion, "level": row.level, "trial": row.trial.name}
+        reader.add(row.place, cells, Path(row.place.rpartition(":")[0]).stem)
     for path in written_files(root):
         with faults.at():
             for place, cells in label_rows(path, faults):
-                with faults.at(f"{place}: case '{cells['id']}'"):
-                    label = _label(cells, path.stem, cases.get(cells["id"]), rubrics)
-                    same = (label.id, label.criterion, label.output, label.rater, label.draw)
-                    level, first = given.setdefault(same, (label.level, place)) if not label.skipped else (None, "")
-                    if level != label.level:
-                        raise ValueError(
-                            f"'{label.criterion}' is {label.level} here and {level} at {first}; "
-                            "keep one, or name the two people under 'rater'"
-                        )
-                    labels.append(label)
-    return labels
+                reader.add(place, cells, path.stem)
+    return reader.labels

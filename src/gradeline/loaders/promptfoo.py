@@ -97,8 +97,10 @@ def _add_assertion(assertion: Any, case: Spec) -> None:
         why = "it needs embeddings" if kind.startswith("similar") else "gradeline has no check with its meaning"
         raise ValueError(f"promptfoo's assertion '{name}' cannot be honoured: {why}; use a `python` check or a rubric")
     refused = [key for key in assertion if key not in _ASSERTION_KEYS]
-    refused += ["weight"] * (plain(assertion.get("weight")) == 0)
-    refused += ["threshold"] * ("threshold" in assertion and kind not in _CHECKS)
+    if plain(assertion.get("weight")) == 0:
+        refused.append("weight")
+    if "threshold" in assertion and kind not in _CHECKS:
+        refused.append("threshold")
     if refused:
         raise ValueError(f"promptfoo's '{refused[0]}' on the assertion '{name}' cannot be honoured")
     value = _rendered(assertion.get("value"), case["vars"])

@@ -8,13 +8,12 @@ import msgspec
 
 from gradeline.common.errors import Faults, GradelineError, unknown
 from gradeline.common.files import read_text
-from gradeline.core.rows import Case
-from gradeline.core.rubric import PASS_FAIL, Criterion, Rubric
+from gradeline.core.case import Case
+from gradeline.core.rubric import MAX_CRITERIA, MAX_LEVELS, PASS_FAIL, Criterion, Rubric
 from gradeline.parsing.documents import item_lines, read_document
 from gradeline.parsing.values import as_json_text, as_text, convert
 from gradeline.parsing.yaml_files import line_of
 
-MAX_CRITERIA, MAX_LEVELS = 100, 101
 KEYS = ("criteria", "name", "description")
 
 
@@ -84,17 +83,23 @@ def read_rubric(source: Path) -> Rubric:
 
 
 class Rubrics:
-    def __init__(self, default: str) -> None:
+    """Finds each case's rubric, and reads each file once."""
+
+    def __init__(self, root: Path, default: str) -> None:
+        self.root = root
         self.default = None if default.lower() in ("none", "false", "") else default
         self._read: dict[str, Rubric | GradelineError] = {}
 
     def file_of(self, case: Case) -> str | None:
         return None if case.rubric is not None else case.rubric_file or self.default
 
+    def has_one(self, case: Case) -> bool:
+        return bool(case.rubric or self.file_of(case))
+
     def load(self, file: str) -> Rubric:
         if file not in self._read:
             try:
-                self._read[file] = read_rubric(Path(file))
+                self._read[file] = read_rubric(self.root / file)
             except GradelineError as error:
                 self._read[file] = error
         if isinstance(found := self._read[file], GradelineError):

@@ -55,8 +55,8 @@ def _add_grader(grader: str, expected: Any, case: dict[str, Any]) -> None:
 
 
 def from_task(task: dict[str, Any]) -> dict[str, Any]:
-    if strangers := [key for key in task if key not in KEYS]:
-        raise ValueError("; ".join(unknown("key", key, KEYS) for key in strangers))
+    if unknown_keys := [key for key in task if key not in KEYS]:
+        raise ValueError("; ".join(unknown("key", key, KEYS) for key in unknown_keys))
     case: dict[str, Any] = {key: task[key] for key in ("id", "name", "tags", "vars", "output") if key in task}
     case |= {"input": task.get("prompt"), "checks": [], "rubric": []}
     _add_grader(as_text(task["grader"]), task.get("expected"), case)

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from gradeline.calls.model import Tool
+from gradeline.calls.chat import Tool
 from gradeline.common.errors import Faults
 from gradeline.parsing.documents import read_document
 from gradeline.parsing.values import convert

@@ -18,6 +18,8 @@ def json_path(expression: str) -> Callable[[Any], list[Any]]:
 
     def find(document: Any) -> list[Any]:
         # The library would parse a bare string as JSON once more.
-        return [document] * (expression == "$") if isinstance(document, str) else list(query.findall(document))
+        if isinstance(document, str):
+            return [document] if expression == "$" else []
+        return list(query.findall(document))
 
     return find

@@ -6,12 +6,16 @@ from functools import cache
 from typing import Any, TypeVar
 
 import msgspec
+from msgspec import inspect
 
 from gradeline.common.errors import unknown
 
+MAX_TEXT = 10_000_000
 MAX_DEPTH = 50
 TOO_DEEP = f"nested deeper than the limit of {MAX_DEPTH} levels"
 S = TypeVar("S", bound=msgspec.Struct)
+_TEXTS = list[str]
+_TYPE_NAMES: dict[type, str] = {inspect.StrType: "text", inspect.BoolType: "true or false", inspect.ListType: "a list"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,6 +62,7 @@ def as_texts(value: object) -> list[str]:
 
 
 def plain(value: Any, keep_spelling: bool = False, depth: int = 0) -> Any:
+    """Turns what a parser gave into ordinary JSON values. Raises ValueError if it is nested too deeply."""
     if isinstance(value, str):
         return value
     if depth > MAX_DEPTH:
@@ -66,7 +71,7 @@ def plain(value: Any, keep_spelling: bool = False, depth: int = 0) -> Any:
         return value.source if keep_spelling and value.may_be_text else value.value
     if isinstance(value, dict):
         return {key: plain(item, keep_spelling, depth + 1) for key, item in value.items()}
-    if isinstance(value, list):
+    if isinstance(value, list | tuple):
         return [plain(item, keep_spelling, depth + 1) for item in value]
     return value
 
@@ -77,12 +82,12 @@ def field_types(kind: type[msgspec.Struct]) -> dict[str, Any]:
 
 
 def convert(data: object, kind: type[S], noun: str = "key") -> S:
-    """Fit a mapping to a struct. Raises ValueError with the offending word."""
+    """Fits a mapping to a struct. Raises ValueError with the key at fault and what it needs."""
     if not isinstance(data, dict):
         raise ValueError(f"needs a mapping, not '{as_json_text(data)[:60]}'")
     types = field_types(kind)
-    if strangers := [key for key in data if key not in types]:
-        raise ValueError("; ".join(unknown(noun, key, types) for key in strangers))
+    if unknown_keys := [key for key in data if key not in types]:
+        raise ValueError("; ".join(unknown(noun, key, types) for key in unknown_keys))
     fitted = {}
     for key, value in data.items():
         try:
@@ -92,21 +97,8 @@ def convert(data: object, kind: type[S], noun: str = "key") -> S:
     try:
         return msgspec.convert(fitted, kind, strict=False, str_keys=True)
     except msgspec.ValidationError as error:
-        cause, _, where = str(error).partition(" - at `$.")
-        key, cause = where.rstrip("`"), _in_plain_words(cause)
-        shown = f" '{as_json_text(fitted[key])[:60]}'" if key in fitted else ""
-        raise ValueError(f"{key}{shown}: {cause}" if key else cause) from None
-
-
-_TEXTS = list[str]
-_WORDS = {"int": "a whole number", "float": "a number", "str": "text", "bool": "true or false", "array": "a list"}
-
-
-def _in_plain_words(cause: str) -> str:
-    wanted = re.match(r"Expected `(\w+)[^`]*`([^,]*)", cause)
-    if wanted:
-        return f"needs {_WORDS.get(wanted[1], 'a mapping')}{wanted[2]}"
-    return cause.replace("Object missing required field", "needs").replace("Invalid enum value", "cannot be")
+        # With no field at fault, the struct's own `__post_init__` refused, in its own words.
+        raise ValueError(_field_at_fault(fitted, kind) or str(error)) from None
 
 
 def _fit(value: object, wanted: Any) -> object:
@@ -117,3 +109,43 @@ def _fit(value: object, wanted: Any) -> object:
     if isinstance(wanted, type) and issubclass(wanted, msgspec.Struct):
         return convert(value, wanted)
     return plain(value)
+
+
+def _field_at_fault(given: dict[str, Any], kind: type[msgspec.Struct]) -> str | None:
+    for field in msgspec.structs.fields(kind):
+        key = field.encode_name
+        if key not in given:
+            if field.required:
+                return f"needs `{key}`"
+            continue
+        try:
+            msgspec.convert(given[key], field.type, strict=False, str_keys=True)
+        except msgspec.ValidationError:
+            return f"{key} '{as_json_text(given[key])[:60]}': needs {_describe(inspect.type_info(field.type))}"
+    return None
+
+
+def _describe(wanted: inspect.Type) -> str:
+    """Names a type in plain words."""
+    match wanted:
+        case inspect.UnionType(types=options):
+            return " or ".join(_describe(option) for option in options if not isinstance(option, inspect.NoneType))
+        case inspect.LiteralType(values=values):
+            return " or ".join(f"'{value}'" for value in values)
+        case inspect.IntType():
+            return f"a whole number{_bounds(wanted)}"
+        case inspect.FloatType():
+            return f"a number{_bounds(wanted)}"
+        case inspect.ListType(item_type=item) if not isinstance(item, inspect.AnyType):
+            return f"a list, with each item {_describe(item)}"
+        case inspect.DictType(value_type=value) if not isinstance(value, inspect.AnyType):
+            return f"a mapping, with each value {_describe(value)}"
+        case inspect.StructType(fields=fields):
+            return "a mapping of " + ", ".join(f"`{field.encode_name}` ({_describe(field.type)})" for field in fields)
+    return _TYPE_NAMES.get(type(wanted), "a mapping")
+
+
+def _bounds(number_type: inspect.IntType | inspect.FloatType) -> str:
+    if number_type.ge is None:
+        return ""
+    return f" from {number_type.ge:g} " + ("up" if number_type.le is None else f"to {number_type.le:g}")

@@ -1,7 +1,8 @@
 """YAML read as DVC reads it (1.2), with line numbers and with limits on depth and on aliases.
 
 Built on the parser's events: PyYAML's own loader follows YAML 1.1, lets a repeated key win silently,
-and overflows the C stack on deep nesting.
+and overflows the C stack on deep nesting. DVC's ruamel.yaml follows 1.2, but takes twenty times as long on a file of
+cases.
 """
 
 import re

@@ -5,6 +5,7 @@ from pathlib import Path
 PIPELINE = Path("dvc.yaml")
 PARAMS = Path("params.yaml")
 PRICES = Path("prices.yaml")
+BUILT_IN_PRICES = Path(__file__).with_name("prices.yaml")
 RUBRICS = Path("rubrics")
 
 RUN = Path("data/run")
@@ -30,3 +31,15 @@ BASELINE_ROWS = METRICS / "baseline/rows"
 
 def in_baseline(rows: Path) -> Path:
     return BASELINE_ROWS / rows.name
+
+
+def detail(stage: str) -> Path:
+    return DETAIL / f"{stage}.json"
+
+
+def stamp(stage: str) -> Path:
+    return STAMPS / f"{stage}.json"
+
+
+def fingerprint(stage: str) -> Path:
+    return FINGERPRINTS / f"{stage}.json"

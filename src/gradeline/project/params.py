@@ -1,5 +1,6 @@
 """`params.yaml`."""
 
+from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct, field
@@ -16,6 +17,8 @@ Share = Annotated[float, Meta(ge=0, le=1)]
 class Data(Struct):
     cases: str = "data/cases"
     labels: str = "data/labels"
+    fields: dict[str, str] = {}
+    checks: list[Any] = []
 
 
 class Generate(Struct):
@@ -24,6 +27,7 @@ class Generate(Struct):
     options: dict[str, Any] = {}
     tools: str = ""
     watch: list[str] = []
+    not_secret: list[str] = []
     version: str = ""
     repeats: Annotated[int, Meta(ge=1, le=100)] = 1
     seed: int = 0
@@ -39,7 +43,9 @@ class Judge(Struct):
 
     @property
     def models(self) -> list[str]:
-        return sorted(self.model) if isinstance(self.model, list) else [self.model] * (self.model != "none")
+        if isinstance(self.model, list):
+            return sorted(self.model)
+        return [] if self.model == "none" else [self.model]
 
 
 class Agree(Struct):
@@ -84,22 +90,27 @@ class Params(Struct):
     gate: Gate = field(default_factory=Gate)
 
 
-def read_raw_params() -> dict[str, Any]:
-    if not layout.PARAMS.exists():
+def read_raw_params(root: Path) -> dict[str, Any]:
+    path = root / layout.PARAMS
+    if not path.exists():
         raise GradelineError("No params.yaml here. Go to an eval repository, or make one with `gradeline init DIR`.")
-    raw = read_document(layout.PARAMS)
+    raw = read_document(path)
     if not isinstance(raw, dict):
-        raise GradelineError(f"{layout.PARAMS}:1: needs a mapping of sections")
+        raise GradelineError(f"{path}:1: needs a mapping of sections")
     return raw
 
 
-def read_params() -> Params:
-    """Sections that gradeline does not know are left to the team's own stages."""
-    raw, faults, sections = read_raw_params(), Faults(), {}
+def read_params(root: Path) -> Params:
+    """Reads and validates the params. Sections that gradeline does not know are left to the team's own stages."""
+    raw, faults, sections = read_raw_params(root), Faults(), {}
     for name, kind in field_types(Params).items():
         section = raw.get(name) or {}
-        with faults.at(f"{layout.PARAMS}:{line_of(section)}: {name}"):
-            given = {k: v for k, v in section.items() if v is not None} if isinstance(section, dict) else section
-            sections[name] = convert(given, kind)
+        with faults.at(f"{root / layout.PARAMS}:{line_of(section)}: {name}"):
+            if isinstance(section, dict):
+                section = {key: value for key, value in section.items() if value is not None}
+            sections[name] = convert(section, kind)
     faults.raise_any()
-    return Params(**sections)
+    params = Params(**sections)
+    if params.data.checks:
+        params.data.checks = raw["data"]["checks"]  # as typed, since each check decides whether `007` is a number
+    return params

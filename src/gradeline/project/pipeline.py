@@ -12,9 +12,9 @@ from gradeline.project.params import read_raw_params
 
 
 class Pipeline:
-    def __init__(self) -> None:
-        self.raw_params = read_raw_params()
-        self.stages: dict[str, Any] = read_document(layout.PIPELINE).get("stages") or {}
+    def __init__(self, root: Path) -> None:
+        self.raw_params = read_raw_params(root)
+        self.stages: dict[str, Any] = read_document(root / layout.PIPELINE).get("stages") or {}
         if "grade" not in self.stages:
             raise GradelineError(f"{layout.PIPELINE} is not gradeline's. Make a suite in a folder of its own.")
 
@@ -25,7 +25,11 @@ class Pipeline:
         return plain(value)
 
     def params(self, stage: str) -> dict[str, Any]:
-        return {name: self.param(name) for name in self.stages[stage].get("params", []) if isinstance(name, str)}
+        """The values of the params that a stage reads."""
+        names = [name for name in self.stages[stage].get("params", []) if isinstance(name, str)]
+        if stage == "prepare":
+            names.append("data")  # even if dvc.yaml does not say so, or `verify` would miss an edit to data.checks
+        return {name: self.param(name) for name in names}
 
     def _path(self, text: str) -> Path:
         return Path(re.sub(r"\$\{(.+?)\}", lambda found: str(self.param(found[1])), text))

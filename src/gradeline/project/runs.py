@@ -1,16 +1,22 @@
 """A run or a baseline, read from the workspace or from a revision."""
 
+from collections.abc import Iterator, Mapping
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, NamedTuple
 
-from gradeline.common.files import WORKSPACE, Files, write_json
-from gradeline.core.rows import Calibration, Case, Grade, Output, Row, by_case
+import msgspec
+
+from gradeline.common.files import write_json
+from gradeline.core.case import Case
+from gradeline.core.gate import Acceptance, GateResult
+from gradeline.core.grade import Grade
+from gradeline.core.label import Calibration, Label
+from gradeline.core.metrics import AgreeMetrics, GenerateMetrics, GradeMetrics, Metrics, ProbeMetrics
+from gradeline.core.sample import OutputRow
 from gradeline.project import layout
+from gradeline.project.results import Files, RowByCase, RowsByCase
 
-Metrics = dict[str, dict[str, Any]]  # each stage's detail file, by stage
-Verdict = Literal["PASS", "TRIPPED", "NO_BASELINE"]
-MEASURING_STAGES = ("grade", "generate", "agree", "probe")
 HEADLINES = {
     "generate": ("cost_usd",),
     "grade": ("pass_rate", "score", "errors"),
@@ -21,69 +27,93 @@ HEADLINES = {
 
 
 def _rounded(value: Any) -> Any:
-    """Last digits differ between machines, and would show as changes in git."""
+    """Drops the last digits, which differ between machines and would show as changes in git."""
     if isinstance(value, float):
         return float(f"{value:.10g}") + 0.0
     if isinstance(value, dict):
         return {key: _rounded(item) for key, item in value.items()}
-    return [_rounded(item) for item in value] if isinstance(value, list | tuple) else value
+    if isinstance(value, list | tuple):
+        return [_rounded(item) for item in value]
+    return value
 
 
-def write_metrics(name: str, detail: dict[str, Any]) -> None:
-    detail = _rounded(detail)
-    write_json(layout.METRICS / f"{name}.json", {key: detail[key] for key in HEADLINES[name]})
-    write_json(layout.DETAIL / f"{name}.json", detail)
+def write_metrics(root: Path, name: str, record: msgspec.Struct) -> None:
+    """Writes a stage's detail file, and the few headline figures that DVC shows."""
+    detail = _rounded(msgspec.to_builtins(record))
+    write_json(root / layout.METRICS / f"{name}.json", {key: detail[key] for key in HEADLINES[name]})
+    write_json(root / layout.detail(name), detail)
+
+
+class GradedSample(NamedTuple):
+    output: OutputRow
+    grade: Grade
+
+
+def first_not_passing(samples: list[GradedSample]) -> GradedSample:
+    """The sample to show of a case: the first that did not pass, or else the first."""
+    return min(samples, key=lambda sample: sample.grade.status == "pass")
 
 
 class Run:
-    """Each file is read when it is first needed."""
+    """The results of one run. Each file is opened when it is first needed."""
 
-    def __init__(self, files: Files = WORKSPACE) -> None:
+    def __init__(self, files: Files) -> None:
         self.files = files
 
     def locate(self, rows: Path) -> Path:
         return rows
 
     @cached_property
-    def cases(self) -> dict[str, Case]:
-        return {case.id: case for case in self.files.rows(self.locate(layout.CASES), Case)}
+    def cases(self) -> Mapping[str, Case]:
+        return RowByCase(self.files, self.locate(layout.CASES), Case)
 
     @cached_property
-    def outputs(self) -> dict[str, list[Output]]:
-        return by_case(self.files.rows(self.locate(layout.OUTPUTS), Output))
+    def outputs(self) -> Mapping[str, list[OutputRow]]:
+        return RowsByCase(self.files, self.locate(layout.OUTPUTS), OutputRow)
 
     @cached_property
-    def grades(self) -> dict[str, list[Grade]]:
-        return by_case(self.files.rows(self.locate(layout.GRADES), Grade))
+    def grades(self) -> Mapping[str, list[Grade]]:
+        return RowsByCase(self.files, self.locate(layout.GRADES), Grade)
+
+    @cached_property
+    def labels(self) -> list[Label]:
+        return list(self.files.rows(layout.LABELS, Label))
 
     @cached_property
     def calibration(self) -> list[Calibration]:
-        return self.files.rows(self.locate(layout.CALIBRATION), Calibration)
+        return list(self.files.rows(self.locate(layout.CALIBRATION), Calibration))
 
     @cached_property
     def metrics(self) -> Metrics:
-        return {stage: self.files.json(layout.DETAIL / f"{stage}.json") for stage in MEASURING_STAGES}
+        return Metrics(
+            grade=self.files.record(layout.detail("grade"), GradeMetrics),
+            generate=self.files.record(layout.detail("generate"), GenerateMetrics),
+            agree=self.files.record(layout.detail("agree"), AgreeMetrics),
+            probe=self.files.record(layout.detail("probe"), ProbeMetrics),
+        )
 
     @cached_property
-    def gate(self) -> dict[str, Any]:
-        return self.files.json(layout.DETAIL / "gate.json")
+    def gate(self) -> GateResult:
+        return self.files.record(layout.detail("gate"), GateResult)
 
-    def telling_sample(self, case_id: str) -> tuple[Output, Grade]:
-        """The sample to show of a case: the first that did not pass, if there is one."""
-        samples = zip(self.outputs[case_id], self.grades[case_id], strict=True)
-        return min(samples, key=lambda sample: sample[1].status == "pass")
+    def cases_with_outputs(self) -> Iterator[tuple[Case, OutputRow]]:
+        for case in self.cases.values():
+            for output in self.outputs[case.id]:
+                yield case, output
 
+    def samples(self, case_id: str) -> list[GradedSample]:
+        return [GradedSample(*pair) for pair in zip(self.outputs[case_id], self.grades[case_id], strict=True)]
 
-class Acceptance(Row):
-    """`baseline.json`. It holds no case text, so it stays in git whatever the store."""
+    def sample_to_show(self, case_id: str) -> GradedSample:
+        return first_not_passing(self.samples(case_id))
 
-    samples: int
-    rows: str | None  # a digest of the baseline's rows
-    metrics: Metrics  # of the run that was accepted
+    def draws(self, case_id: str) -> int:
+        """How many of a case's samples, from the first on, are separate draws from the target."""
+        return len(self.grades[case_id])
 
 
 class Baseline(Run):
-    def __init__(self, files: Files = WORKSPACE) -> None:
+    def __init__(self, files: Files) -> None:
         super().__init__(files)
         self.acceptance = files.record(layout.BASELINE, Acceptance)
         self.metrics = self.acceptance.metrics
@@ -91,6 +121,10 @@ class Baseline(Run):
     def locate(self, rows: Path) -> Path:
         return layout.in_baseline(rows)
 
+    def draws(self, case_id: str) -> int:
+        """A stored output is one draw, however often the baseline had it judged."""
+        return len(self.cases[case_id].trials) if self.metrics.generate.stored else self.acceptance.samples
 
-def read_baseline(files: Files = WORKSPACE) -> Baseline | None:
+
+def read_baseline(files: Files) -> Baseline | None:
     return Baseline(files) if files.exists(layout.BASELINE) else None

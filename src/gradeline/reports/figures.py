@@ -1,12 +1,22 @@
 """Numbers in words, each with its uncertainty."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Sequence
+from typing import NamedTuple
 
-from gradeline.project.runs import Metrics
+from gradeline.core.gate import Change
+from gradeline.core.metrics import (
+    Agreement,
+    AgreeMetrics,
+    GenerateMetrics,
+    GradeMetrics,
+    Metrics,
+    PassRate,
+    ProbeResult,
+    ScoreRate,
+    Tally,
+)
 
 NONE = "n/a"
-Figures = Mapping[str, Any]
 
 
 def percent(share: float | None) -> str:
@@ -14,87 +24,125 @@ def percent(share: float | None) -> str:
 
 
 def spanned(value: float | None, interval: Sequence[float | None] | None, form: str = ".2f") -> str:
+    """A value with its interval in brackets, if it has one."""
     if value is None:
         return NONE
     low, high = interval or (None, None)
     return f"{value:{form}}" if low is None else f"{value:{form}} ({low:{form}} to {high:{form}})"
 
 
-def pass_rate(tally: Figures | None) -> str:
-    if not tally:
+def pass_rate(rate: PassRate | None) -> str:
+    if rate is None:
         return NONE
-    graded = tally["passed"] + tally["failed"]
-    errors = f"; {graded:,} of {graded + tally['errors']:,} graded" if tally["errors"] else ""
-    if not graded:
-        return NONE + errors
-    return (
-        f"{tally['pass_rate']:.1%} ({tally['passed']:,}/{graded:,}; {tally['low']:.0%} to {tally['high']:.0%}{errors})"
-    )
+    errors = rate.errors if isinstance(rate, Tally) else 0
+    ungraded = f"; {rate.graded:,} of {rate.graded + errors:,} graded" if errors else ""
+    if not rate.graded:
+        return NONE + ungraded
+    return f"{rate.pass_rate:.1%} ({rate.passed:,}/{rate.graded:,}; {rate.low:.0%} to {rate.high:.0%}{ungraded})"
 
 
-def points(effect: Figures) -> str:
-    if effect["change"] is None:
+def points(effect: Change) -> str:
+    if effect.change is None:
         return NONE
-    interval = "" if effect["low"] is None else f" ({100 * effect['low']:+.1f} to {100 * effect['high']:+.1f})"
-    return f"{100 * effect['change']:+.1f} points{interval}"
+    if effect.low is None or effect.high is None:
+        return f"{100 * effect.change:+.1f} points"
+    return f"{100 * effect.change:+.1f} points ({100 * effect.low:+.1f} to {100 * effect.high:+.1f})"
 
 
 def dollars(usd: float | None) -> str:
-    return "unknown" if usd is None else f"${usd:,.2f}" if usd >= 0.1 or not usd else f"${usd:.4f}"
+    if usd is None:
+        return "unknown"
+    return f"${usd:.4f}" if 0 < usd < 0.1 else f"${usd:,.2f}"
 
 
-def latency(generate: Figures) -> str:
-    return (
-        NONE
-        if generate["latency_ms"] is None
-        else f"{generate['latency_ms']:,} ms (p95 {generate['latency_p95_ms']:,})"
-    )
+def latency(generate: GenerateMetrics) -> str:
+    if generate.latency_ms is None:
+        return NONE
+    return f"{generate.latency_ms:,} ms (p95 {generate.latency_p95_ms:,})"
 
 
-def statistic(figures: Figures, name: str) -> str:
-    return spanned(figures[name], figures["intervals"].get(name))
+def statistic(figures: Agreement, name: str) -> str:
+    return spanned(figures.statistic(name), figures.intervals.get(name))
 
 
-def headline_figures(metrics: Metrics) -> dict[str, str]:
-    grade, generate, agree, probe = (metrics[stage] for stage in ("grade", "generate", "agree", "probe"))
+def repeat_figures(grade: GradeMetrics) -> dict[str, str]:
+    """pass^k and pass@k, for as many samples as a case has."""
+    if not grade.pass_hat_k:
+        return {}
+    k = max(grade.pass_hat_k)
     return {
-        "Pass rate": pass_rate(grade),
-        "Rubric score": spanned(grade["score"], grade["score_interval"], ".1f"),
-        "Errors": f"{grade['errors']:,}",
-        "Cost, target + judge": f"{dollars(generate['cost_usd'])} + {dollars(grade['judge_cost_usd'])}",
-        "Median latency": latency(generate),
-        "Judge's agreement": statistic(agree, "agreement"),
-        "Judge's kappa": statistic(agree, "kappa"),
-        "Quotes found": spanned(agree["quotes_found"], agree["quotes"]["interval"]),
-        "Probes' flip rate": spanned(probe["flip_rate"], probe["interval"]),
+        f"All {k} samples pass (pass^{k})": spanned(grade.pass_hat_k[k], grade.pass_hat_k_intervals[k], ".1%"),
+        f"One of {k} passes (pass@{k})": spanned(grade.pass_at_k[k], grade.pass_at_k_intervals[k], ".1%"),
     }
 
 
-def changed_inputs(before: Metrics, after: Metrics) -> list[tuple[str, object, object]]:
-    """Each input that differs, with its old and new value, or with None for both where only a hash is kept."""
-    old, new = (metrics["generate"]["inputs"] | metrics["grade"]["inputs"] for metrics in (before, after))
-    changed = [(name, old.get(name), value) for name, value in new.items() if old.get(name) != value]
-    return [(n, None, None) if "#" in (str(a)[:1], str(b)[:1]) else (n, a, b) for n, a, b in changed]
+def headline_figures(metrics: Metrics) -> dict[str, str]:
+    grade, generate, agree, probe = metrics.grade, metrics.generate, metrics.agree, metrics.probe
+    return {
+        "Pass rate": pass_rate(grade),
+        **repeat_figures(grade),
+        "Rubric score": spanned(grade.score, grade.score_interval, ".1f"),
+        "Errors": f"{grade.errors:,}",
+        "Cost, target + judge": f"{dollars(generate.cost_usd)} + {dollars(grade.judge_cost_usd)}",
+        "Median latency": latency(generate),
+        "Judge's agreement": statistic(agree, "agreement"),
+        "Judge's kappa": statistic(agree, "kappa"),
+        "Quotes found": spanned(agree.quotes_found, agree.quotes.interval),
+        "Probes' flip rate": spanned(probe.flip_rate, probe.interval),
+    }
 
 
-def probe_finding(name: str, probe: Figures) -> str:
-    if not probe["n"]:
+class ScorerRow(NamedTuple):
+    kind: str
+    name: str
+    now: ScoreRate
+    before: ScoreRate | None
+
+
+def scorers_worst_first(grade: GradeMetrics, before: GradeMetrics | None) -> list[ScorerRow]:
+    """Every check and criterion. One that could never be decided comes first of all."""
+    old_checks, old_criteria = (before.checks, before.criteria) if before else ({}, {})
+    rows = [ScorerRow("check", name, rate, old_checks.get(name)) for name, rate in grade.checks.items()]
+    rows += [ScorerRow("criterion", name, rate, old_criteria.get(name)) for name, rate in grade.criteria.items()]
+    return sorted(rows, key=lambda row: (row.now.pass_rate or 0, -row.now.failed))
+
+
+class ChangedInput(NamedTuple):
+    name: str
+    old: object = None  # None on both sides where only a hash is kept
+    new: object = None
+
+
+def changed_inputs(before: Metrics, after: Metrics) -> list[ChangedInput]:
+    """The inputs that differ, among those that both runs recorded."""
+    old, new = (metrics.generate.inputs | metrics.grade.inputs for metrics in (before, after))
+    changed = []
+    for name, value in new.items():
+        if name in old and old[name] != value:
+            is_hash = str(old[name]).startswith("#") or str(value).startswith("#")
+            changed.append(ChangedInput(name) if is_hash else ChangedInput(name, old[name], value))
+    return changed
+
+
+def probe_finding(name: str, probe: ProbeResult) -> str:
+    if not probe.n:
         return "no text could be probed"
-    if probe["expect"] == "lower":
-        return f"{'biased: ' if probe['biased'] else ''}scored lower on {probe['lowered']} of {probe['n']}"
-    flips = f"{probe['flips']} of {probe['n']} flipped"
+    biased = "biased: " if probe.biased else ""
+    if probe.expect == "lower":
+        return f"{biased}scored lower on {probe.lowered} of {probe.n}"
+    flips = f"{probe.flips} of {probe.n} flipped"
     if name == "repeat":
         return f"the noise floor: {flips}"
-    if probe["biased"]:
-        return f"biased: {flips}"
-    seen = probe["detectable_shift"]
-    return f"{flips}; " + (
-        f"no bias found, though a shift of {seen:.1f} would show" if seen else "too few texts to tell"
-    )
+    if probe.biased:
+        return biased + flips
+    if not probe.detectable_shift:
+        return f"{flips}; too few texts to tell"
+    return f"{flips}; no bias found, though a shift of {probe.detectable_shift:.1f} would show"
 
 
-def corrected(agree: Figures) -> str:
-    if not (found := agree["corrected"]):
-        return f"No corrected pass rate: {agree['why_not_corrected']}."
-    rate = spanned(found["pass_rate"], (found["low"], found["high"]), ".1%")
-    return f"Pass rate corrected by {found['labels']:,} labelled texts: {rate}."
+def corrected(agree: AgreeMetrics) -> str:
+    estimate = agree.corrected
+    if estimate is None:
+        return f"No corrected pass rate: {agree.why_not_corrected}."
+    rate = spanned(estimate.pass_rate, (estimate.low, estimate.high), ".1%")
+    return f"Pass rate corrected by {estimate.labels:,} labelled texts: {rate}."

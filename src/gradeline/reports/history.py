@@ -1,29 +1,56 @@
 """The baselines that a repository has accepted."""
 
-import json
-from contextlib import suppress
-from typing import Any
+from collections.abc import Iterator
+from typing import NamedTuple
 
 from gradeline.calls.prices import total
+from gradeline.common.errors import GradelineError
 from gradeline.common.git import git
+from gradeline.core.gate import Acceptance
+from gradeline.core.metrics import GradeMetrics
 from gradeline.project import layout
+from gradeline.project.project import Project
+from gradeline.project.results import decode
 
-MOST = 40
+MOST_COMMITS = 40
 
 
-def accepted_baselines() -> list[dict[str, Any]]:
-    """Oldest first, ending with one that is not committed yet."""
+class Accepted(NamedTuple):
+    commit: str
+    day: str
+    model: str
+    grade: GradeMetrics
+    cost: float | None
+
+
+class _Version(NamedTuple):
+    commit: str
+    day: str
+    text: str
+
+
+def _versions(project: Project) -> Iterator[_Version]:
     path = f"./{layout.BASELINE.as_posix()}"
-    log = git("log", f"-{MOST}", "--reverse", "--format=%h %cs", "--", path) or ""
-    versions = [(*line.split(), git("show", f"{line.split()[0]}:{path}")) for line in log.splitlines()]
-    here = layout.BASELINE.read_text(encoding="utf-8").removesuffix("\n") if layout.BASELINE.exists() else None
-    if here and (not versions or versions[-1][2] != here):
-        versions.append(("workspace", "not committed", here))
-    points = []
-    for commit, day, text in versions:
-        with suppress(ValueError):  # a commit that removed it, or left a conflict in it
-            metrics = json.loads(text or "")["metrics"]
-            cost = total([metrics["generate"]["cost_usd"], metrics["grade"]["judge_cost_usd"]])
-            model = metrics["generate"]["inputs"]["model"]
-            points.append({"commit": commit, "day": day, "model": model, "grade": metrics["grade"], "cost": cost})
-    return points
+    log = git(project.root, "log", f"-{MOST_COMMITS}", "--reverse", "--format=%h %cs", "--", path) or ""
+    last_text = None
+    for line in log.splitlines():
+        commit, day = line.split()
+        last_text = git(project.root, "show", f"{commit}:{path}") or ""
+        yield _Version(commit, day, last_text)
+    if project.files.exists(layout.BASELINE):
+        text = (project.root / layout.BASELINE).read_text(encoding="utf-8").removesuffix("\n")
+        if text != last_text:
+            yield _Version("workspace", "not committed", text)
+
+
+def accepted_baselines(project: Project) -> list[Accepted]:
+    """Oldest first, ending with one that is not committed yet."""
+    history = []
+    for commit, day, text in _versions(project):
+        try:
+            metrics = decode(text.encode(), Acceptance, layout.BASELINE).metrics
+        except GradelineError:
+            continue  # a commit that removed the baseline, or left a conflict in it
+        cost = total([metrics.generate.cost_usd, metrics.grade.judge_cost_usd])
+        history.append(Accepted(commit, day, str(metrics.generate.inputs["model"]), metrics.grade, cost))
+    return history

@@ -14,12 +14,14 @@ def _xml_text(text: str) -> str:
 
 def junit(run: Run, *, private: bool) -> str:
     suite = Element("testsuite", name="gradeline", tests=str(len(run.cases) + 1))
-    wire = SubElement(suite, "testcase", classname="gradeline", name="tripwire")
-    if run.gate["verdict"] != "PASS":
-        SubElement(wire, "failure", message=_xml_text(" ".join(why(run))))
-    for name in run.cases:
-        output, grade = run.telling_sample(name)
-        test = SubElement(suite, "testcase", classname="cases", name=_xml_text(name), time=str((output.ms or 0) / 1000))
+    tripwire = SubElement(suite, "testcase", classname="gradeline", name="tripwire")
+    if run.gate.verdict != "PASS":
+        SubElement(tripwire, "failure", message=_xml_text(" ".join(why(run))))
+    for case_id in run.cases:
+        output, grade = run.sample_to_show(case_id)
+        test = SubElement(
+            suite, "testcase", classname="cases", name=_xml_text(case_id), time=str((output.ms or 0) / 1000)
+        )
         if grade.status != "pass":
             message = grade.status if private else _xml_text("; ".join(grade.reasons()))
             SubElement(test, "failure" if grade.status == "fail" else "error", message=message)

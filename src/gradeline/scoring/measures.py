@@ -1,52 +1,140 @@
-"""A run's own numbers, which the gate and the reports read."""
+"""A run's own numbers, added up one case at a time so that no stage need hold all its rows."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
 from math import ceil, sqrt
 from statistics import fmean, stdev
-from typing import Any
+
+from msgspec import structs
 
 from gradeline.calls.prices import total
-from gradeline.core.rows import Case, Grade, Output
-from gradeline.gate.pairing import Grades, passes
-from gradeline.stats.intervals import Z, clustered_wilson
+from gradeline.core.case import Case
+from gradeline.core.grade import Grade, Status, pass_values
+from gradeline.core.metrics import GenerateMetrics, GradeMetrics, Interval, PassRate, ScoreRate, Tally
+from gradeline.core.sample import OutputRow
+from gradeline.stats.intervals import Z, clustered_wilson, wilson
+from gradeline.stats.repeats import Counts, chance_all_pass, chance_any_passes, mean_over_cases
 
 
-def tally(cases: Iterable[Sequence[Grade]]) -> dict[str, Any]:
-    """From each case's grades. Repeats of a case are one cluster in the interval."""
-    cases = list(cases)
-    clusters = [(sum(found), len(found)) for grades in cases if (found := passes(grades))]
-    passed, graded = sum(hits for hits, _ in clusters), sum(n for _, n in clusters)
-    low, high = clustered_wilson(clusters) if graded else (None, None)
-    counts = {"passed": passed, "failed": graded - passed, "errors": sum(map(len, cases)) - graded}
-    return {"pass_rate": passed / graded if graded else None, "low": low, "high": high, **counts}
+class PassCounter:
+    """Counts passes. The results of one case are one cluster in the interval."""
+
+    def __init__(self) -> None:
+        self.clusters: list[Counts] = []
+        self.errors = 0
+        self.scores: list[float] = []
+
+    def add_case(self, statuses: Sequence[Status], scores: Iterable[float | None] = ()) -> None:
+        if values := pass_values(statuses):
+            self.clusters.append(Counts(sum(values), len(values)))
+        self.errors += len(statuses) - len(values)
+        self.scores += [score for score in scores if score is not None]
+
+    def pass_rate(self) -> PassRate:
+        passed = sum(cluster.passed for cluster in self.clusters)
+        graded = sum(cluster.graded for cluster in self.clusters)
+        if not graded:
+            return PassRate(pass_rate=None, low=None, high=None, passed=0, failed=0)
+        low, high = clustered_wilson(self.clusters)
+        return PassRate(pass_rate=passed / graded, low=low, high=high, passed=passed, failed=graded - passed)
+
+    def tally(self) -> Tally:
+        return Tally(**structs.asdict(self.pass_rate()), errors=self.errors)
+
+    def score_rate(self) -> ScoreRate:
+        return ScoreRate(**structs.asdict(self.pass_rate()), mean=fmean(self.scores) if self.scores else None)
 
 
-def _score(grades: Grades) -> dict[str, Any]:
-    each = [fmean(s) for own in grades.values() if (s := [grade.score for grade in own if grade.score is not None])]
-    if len(each) < 2:
-        return {"score": each[0] if each else None, "score_interval": None}
-    mean, half = fmean(each), Z * stdev(each) / sqrt(len(each))
-    return {"score": mean, "score_interval": [max(0.0, mean - half), min(100.0, mean + half)] if half else None}
+class GradeMeter:
+    def __init__(self) -> None:
+        self.cases = 0
+        self.overall = PassCounter()
+        self.tags: dict[str, PassCounter] = defaultdict(PassCounter)
+        self.checks: dict[str, PassCounter] = defaultdict(PassCounter)
+        self.criteria: dict[str, PassCounter] = defaultdict(PassCounter)
+        self.case_scores: list[float] = []
+
+    def add_case(self, case: Case, grades: Sequence[Grade]) -> None:
+        self.cases += 1
+        statuses = [grade.status for grade in grades]
+        for counter in (self.overall, *(self.tags[tag] for tag in case.tags)):
+            counter.add_case(statuses)
+        if scores := [grade.score for grade in grades if grade.score is not None]:
+            self.case_scores.append(fmean(scores))
+        results = [result for grade in grades for result in grade.checks]
+        for name in dict.fromkeys(result.name for result in results):
+            own = [result for result in results if result.name == name]
+            self.checks[name].add_case([result.status for result in own], (result.score for result in own))
+        for name in dict.fromkeys(name for grade in grades for name in grade.criteria):
+            found = [grade.criteria[name] for grade in grades if name in grade.criteria]
+            self.criteria[name].add_case(["pass" if s.passed else "fail" for s in found], (s.level for s in found))
+
+    def metrics(self) -> GradeMetrics:
+        metrics = GradeMetrics(
+            **structs.asdict(self.overall.tally()),
+            score=fmean(self.case_scores) if self.case_scores else None,
+            score_interval=_score_interval(self.case_scores),
+            cases=self.cases,
+            tags={tag: self.tags[tag].tally() for tag in sorted(self.tags)},
+            checks={name: self.checks[name].score_rate() for name in sorted(self.checks)},
+            criteria={name: self.criteria[name].score_rate() for name in sorted(self.criteria)},
+        )
+        self._add_repeats(metrics)
+        return metrics
+
+    def _add_repeats(self, metrics: GradeMetrics) -> None:
+        cases = Counter(self.overall.clusters)
+        most_samples = max((counts.graded for counts in cases), default=0)
+        if most_samples < 2:
+            return
+        for k in range(1, most_samples + 1):
+            # Each case gives a number from 0 to 1, whose variance is at most a coin's, so Wilson's interval holds.
+            metrics.pass_hat_k[k], n = mean_over_cases(chance_all_pass, cases, k)
+            metrics.pass_hat_k_intervals[k] = wilson(metrics.pass_hat_k[k], n)
+            metrics.pass_at_k[k], n = mean_over_cases(chance_any_passes, cases, k)
+            metrics.pass_at_k_intervals[k] = wilson(metrics.pass_at_k[k], n)
 
 
-def measure_grades(cases: Mapping[str, Case], grades: Grades) -> dict[str, Any]:
-    by_tag: dict[str, list[Sequence[Grade]]] = {}
-    for name, case in cases.items():
-        for tag in case.tags:
-            by_tag.setdefault(tag, []).append(grades[name])
-    tags = {tag: tally(by_tag[tag]) for tag in sorted(by_tag)}
-    return tally(grades.values()) | _score(grades) | {"cases": len(cases), "tags": tags}
+def _score_interval(scores: Sequence[float]) -> Interval | None:
+    if len(set(scores)) < 2:
+        return None
+    mean, half = fmean(scores), Z * stdev(scores) / sqrt(len(scores))
+    return max(0.0, mean - half), min(100.0, mean + half)
 
 
-def measure_outputs(outputs: Sequence[Output]) -> dict[str, Any]:
-    """Cost and time are those of the original calls, so a replay gives the same figures."""
-    calls = {output.key: output for output in outputs}.values()
-    times = sorted(output.ms for output in calls if output.ms is not None)
-    return {
-        "cost_usd": total(output.cost_usd for output in calls),
-        "latency_ms": times[(len(times) - 1) // 2] if times else None,
-        "latency_p95_ms": times[ceil(0.95 * len(times)) - 1] if times else None,
-        "tokens_in": total(output.tokens_in for output in calls),
-        "tokens_out": total(output.tokens_out for output in calls),
-        "oldest_output": min((output.at for output in calls if output.at), default=None),
-    }
+class OutputMeter:
+    def __init__(self) -> None:
+        self.outputs = 0
+        self.tool_calls = 0
+        self.keys: set[str] = set()
+        self.costs: list[float | None] = []
+        self.tokens_in: list[int | None] = []
+        self.tokens_out: list[int | None] = []
+        self.times: list[int] = []
+        self.days: set[str] = set()
+
+    def add(self, output: OutputRow) -> None:
+        self.outputs += 1
+        self.tool_calls += len(output.actions)
+        keys = {reply.key for reply in output.replies}
+        if keys and keys <= self.keys:
+            return  # cases that ask the same thing share their calls, which were paid for once
+        self.keys |= keys
+        self.costs.append(output.cost_usd)
+        self.tokens_in.append(output.tokens_in)
+        self.tokens_out.append(output.tokens_out)
+        if output.ms is not None:
+            self.times.append(output.ms)
+        self.days.update(reply.day for reply in output.replies if reply.day)
+
+    def metrics(self) -> GenerateMetrics:
+        times = sorted(self.times)
+        return GenerateMetrics(
+            cost_usd=total(self.costs),
+            latency_ms=times[(len(times) - 1) // 2] if times else None,
+            latency_p95_ms=times[ceil(0.95 * len(times)) - 1] if times else None,
+            tokens_in=total(self.tokens_in),
+            tokens_out=total(self.tokens_out),
+            tool_calls=self.tool_calls,
+            oldest_output=min(self.days, default=None),
+        )

@@ -1,24 +1,93 @@
-"""One verdict from the votes of several judges."""
+"""The judges that params name, who give one judgement together. A single judge is a panel of one."""
 
-from gradeline.core.rows import Score
+from collections.abc import Callable, Mapping, Sequence
+from functools import cached_property
+from typing import Any
 
-Vote = dict[str, Score] | str  # scores by criterion, or the cause of an error
+from gradeline.calls.drivers import Driver, together
+from gradeline.common.hashes import digest
+from gradeline.core.case import Case
+from gradeline.core.grade import Judgement
+from gradeline.core.rubric import Rubric
+from gradeline.core.sample import OutputRow
+from gradeline.parsing.templates import Prompt
+from gradeline.project.project import Project
+from gradeline.scoring.judge import Judge, ModelJudge, PythonJudge, Question, Vote
+from gradeline.scoring.scorer import Findings
+
+STAND_IN = "stand_in.py:"
 
 
-def combine(votes: dict[str, Vote]) -> Vote:
-    """The median level. It needs valid votes from more than half of the panel, and one middle level."""
+class Panel:
+    def __init__(self, project: Project, rubric_of: Callable[[Case], Rubric | None]) -> None:
+        self.project, self.rubric_of = project, rubric_of
+        self.params = project.params.judge
+        names = self.params.models
+        if len(set(names)) < len(names):
+            raise ValueError("the panel lists a model twice")
+        self.prompt = Prompt.read(project.root, self.params.prompt)
+        self.judges: Sequence[Judge] = [self._judge(name) for name in names]
+
+    def _judge(self, name: str) -> Judge:
+        if name.startswith("python:"):
+            return PythonJudge(self.project, name, self._options(name))
+        return ModelJudge(name, self._options(name), self.params.seed, self.prompt)
+
+    def _options(self, name: str) -> dict[str, Any]:
+        """Options under a member's name are for that member alone."""
+        options = self.params.options
+        shared = {key: value for key, value in options.items() if key not in self.params.models}
+        return dict(sorted((shared | options.get(name, {})).items()))
+
+    @cached_property
+    def identity(self) -> str:
+        members = [(judge.model.identity, judge.options) for judge in self.judges]
+        return digest(members, self.prompt.text, self.params.seed)
+
+    @property
+    def name(self) -> str:
+        """For people to read, wherever the judge's figures show."""
+        names = [judge.model.name for judge in self.judges]
+        return ", ".join(f"{name} (a keyword stand-in, not a model)" if STAND_IN in name else name for name in names)
+
+    def question(self, case: Case, output: OutputRow) -> Question | None:
+        """What the panel is asked about an output, or None if the output is not judged."""
+        rubric = None if output.error else self.rubric_of(case)
+        return Question(case, output.answer, rubric, output.sample) if rubric else None
+
+    def score(self, case: Case, output: OutputRow) -> Driver[Findings]:
+        if question := self.question(case, output):
+            return Findings(judgement=(yield from self.judge(question)))
+        return Findings()
+
+    def judge(self, question: Question) -> Driver[Judgement]:
+        cast = yield from together([judge.vote(question) for judge in self.judges])
+        votes = {judge.model.name: vote for judge, vote in zip(self.judges, cast, strict=True)}
+        verdict = combine(votes)
+        return Judgement(
+            score=question.rubric.score(verdict.levels) if verdict.levels else None,
+            criteria=verdict.scores,
+            error=f"judge: {verdict.error}" if verdict.error else None,
+            votes={name: vote.levels for name, vote in votes.items()} if len(votes) > 1 else {},
+            request=digest([vote.request for vote in cast]),
+            replies=[reply for vote in cast for reply in vote.replies],
+        )
+
+
+def combine(votes: Mapping[str, Vote]) -> Vote:
+    """Takes the median level of each criterion, and the lower of two middle levels that agree on passing."""
     if len(votes) == 1:
         return next(iter(votes.values()))
-    valid = [vote for _, vote in sorted(votes.items()) if not isinstance(vote, str)]
+    valid = [vote for _, vote in sorted(votes.items()) if not vote.error]
     if 2 * len(valid) <= len(votes):
-        causes = "; ".join(f"{judge}: {vote}" for judge, vote in sorted(votes.items()) if isinstance(vote, str))
-        return f"only {len(valid)} of {len(votes)} judges gave a verdict ({causes})"
-    verdict = {}
-    for name in valid[0]:
-        levels = sorted(vote[name].level for vote in valid)
-        lower, upper = levels[(len(levels) - 1) // 2], levels[len(levels) // 2]
-        if lower != upper:
-            return f"the panel is tied on '{name}' between {lower} and {upper}"
-        agreeing = [vote[name] for vote in valid if vote[name].level == lower]
-        verdict[name] = max(agreeing, key=lambda score: score.quote_found)
+        causes = "; ".join(f"{judge}: {vote.error}" for judge, vote in sorted(votes.items()) if vote.error)
+        return Vote(error=f"only {len(valid)} of {len(votes)} judges gave a verdict ({causes})")
+    verdict = Vote()
+    for name in valid[0].scores:
+        scores = sorted((vote.scores[name] for vote in valid), key=lambda score: score.level)
+        lower, upper = scores[(len(scores) - 1) // 2], scores[len(scores) // 2]
+        if lower.passed != upper.passed:
+            return Vote(error=f"the panel is tied on '{name}' between {lower.level} and {upper.level}")
+        agreeing = [score for score in scores if score.level == lower.level]
+        verdict.scores[name] = max(agreeing, key=lambda score: score.quote_found)
     return verdict

@@ -2,9 +2,11 @@
 
 from typing import Any
 
-from gradeline.calls.model import Chat
+from gradeline.calls.chat import Chat
 from gradeline.common.hashes import digest
-from gradeline.core.rows import Action, Case
+from gradeline.core.case import Case
+from gradeline.core.message import Entry, Message
+from gradeline.core.output import Answer
 from gradeline.core.rubric import Rubric
 from gradeline.parsing.values import as_json_text
 
@@ -41,20 +43,39 @@ def _rubric_text(rubric: Rubric) -> str:
     return "\n".join(lines)
 
 
-def judge_chat(instructions: str, rubric: Rubric, case: Case, text: str, actions: list[Action]) -> Chat:
-    parts = {
-        "input": case.input_text,
-        "reference_answer": case.expected,
-        "tools_called": actions and as_json_text(actions),
-    }
-    given = {name: content for name, content in parts.items() if content} | {"output": text}
-    # The tags carry a hash of what they hold, so no text can close its own tag.
-    mark = digest(given)[:8]
-    data = "\n\n".join(f"<{name}-{mark}>\n{content}\n</{name}-{mark}>" for name, content in given.items())
+def _material(case: Case, answer: Answer) -> dict[str, str | list[Entry]]:
+    """What the judge is shown, by the name of its tag."""
+    material: dict[str, str | list[Entry]] = {}
+    if text := case.input_text:
+        material["input"] = text
+    if case.expected:
+        material["reference_answer"] = case.expected
+    if answer.context is not None:
+        material["retrieved_context"] = answer.passages() or "Nothing was retrieved."
+    if answer.messages:
+        material["conversation"] = answer.conversation()
+    if actions := answer.actions_outside_conversation():
+        material["tools_called"] = as_json_text(actions)
+    material["output"] = answer.text
+    return material
+
+
+def _tagged(name: str, content: str | list[Entry], mark: str) -> str:
+    if not isinstance(content, str):
+        content = "\n".join(f"[{label} {mark}]\n{text}" for label, text in content)
+    return f"<{name}-{mark}>\n{content}\n</{name}-{mark}>"
+
+
+def judge_chat(instructions: str, rubric: Rubric, case: Case, answer: Answer) -> Chat:
+    material = _material(case, answer)
+    # Tags and turns carry a hash of all the material, so no text can close its own tag or pass for a tool's result.
+    mark = digest(material)[:8]
+    data = "\n\n".join(_tagged(name, content, mark) for name, content in material.items())
     system = "\n\n".join(filter(None, (_rubric_text(rubric), instructions.strip(), _REPLY_FORM)))
-    return Chat(system, [{"role": "user", "content": data}], schema=reply_schema(rubric))
+    return Chat(system, [Message("user", data)], schema=reply_schema(rubric))
 
 
 def ask_again(chat: Chat, fault: str) -> Chat:
+    """The same request, with a note on why the last reply could not be used."""
     note = f"An earlier reply could not be used: {fault}. Reply with the JSON object alone."
-    return Chat(chat.system, [{"role": "user", "content": f"{chat.messages[0]['content']}\n\n{note}"}], (), chat.schema)
+    return Chat(chat.system, [Message("user", f"{chat.messages[0].text}\n\n{note}")], schema=chat.schema)

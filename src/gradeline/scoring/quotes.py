@@ -16,13 +16,13 @@ def _core(evidence: str) -> str:
 
 
 def quote_found(evidence: str, output: str) -> bool:
-    """Letter case, spacing and the style of quotation marks aside."""
+    """Whether the evidence stands in the output, whatever its letter case, spacing and style of quotation marks."""
     quote = _core(evidence)
     return bool(quote) and (evidence in output or quote in _folded(output))
 
 
 def quote_span(evidence: str, output: str) -> tuple[int, int] | None:
-    """Where to highlight it."""
+    """Where the evidence stands in the output, so that a page can highlight it."""
     if evidence.strip() and (start := output.find(evidence)) >= 0:
         return start, start + len(evidence)
     words = evidence.translate(_ONE_STYLE).strip("' \n").split()

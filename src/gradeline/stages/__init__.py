@@ -3,25 +3,27 @@
 import gc
 import sys
 from importlib import import_module
+from pathlib import Path
 
 from gradeline.common.errors import unknown
-from gradeline.common.terminal import plain_errors
+from gradeline.common.terminal import run_as_program
 from gradeline.project.freshness import STAGES, Freshness
+from gradeline.project.project import Project
 
 
 def main() -> None:
-    """`python src/run.py STAGE`."""
-    # A stage makes many lasting rows and few cycles, so the collector's frequent scans would find nothing.
-    gc.set_threshold(100_000, 50, 100)
+    """`python src/run.py STAGE`. DVC starts it in the suite's folder."""
     stage, known = "".join(sys.argv[1:2]), (*STAGES, "tripwire")
     if stage not in known:
         sys.exit(unknown("stage", stage, known))
-    with plain_errors():
+    with run_as_program():
+        project = Project(Path())
         run = import_module(f"{__name__}.{stage}").run
         if stage == "tripwire":
-            run()
+            run(project)
         else:
-            freshness = Freshness()
+            freshness = Freshness(project)
             read = freshness.inputs(stage)
-            freshness.stamp(stage, read, to_retry=run())
-    gc.freeze()  # spares the scans at exit too
+            to_retry = run(project)
+            freshness.write_stamp(stage, read, to_retry)
+    gc.freeze()  # spares the collector's scans at exit

@@ -1,33 +1,44 @@
-"""Judge the labelled texts, and compare with the labels."""
+"""Judges the labelled answers, and compares the judge with the labels."""
 
 from collections import Counter
+from collections.abc import Iterator, Sequence
 
-from gradeline.common.files import WORKSPACE, write_csv
+from gradeline.common.files import write_csv
 from gradeline.common.wording import counted
-from gradeline.core.rows import Label
+from gradeline.core.label import Calibration
 from gradeline.project import layout
-from gradeline.project.runs import Run, write_metrics
-from gradeline.stages.shared import open_suite, report_calls, save_rows
-from gradeline.trust.calibration import DISAGREEMENT_COLUMNS, calibrate, disagreements
+from gradeline.project.project import Project
+from gradeline.project.runs import write_metrics
+from gradeline.stages.shared import open_suite, replacing_rows, report_calls
+from gradeline.trust.calibration import Disagreement, calibrate, disagreements, whole_labels
 from gradeline.trust.card import report_card
-from gradeline.trust.draws import corrected_pass_rate
+from gradeline.trust.draws import NoEstimateError, corrected_pass_rate
 
 
-def run() -> int:
-    results = Run()
-    labels = WORKSPACE.rows(layout.LABELS, Label)
-    suite = open_suite(results, layout.CALIBRATION, with_cases=bool(labels))
-    rows = calibrate(suite, labels)
-    save_rows(suite, layout.CALIBRATION, rows)
-    write_csv(layout.DISAGREEMENTS, DISAGREEMENT_COLUMNS, (list(entry.values()) for entry in disagreements(rows)))
-    levels = ((name, row.reference(name), row.levels[name]) for row in rows if not row.error for name in row.labels)
-    pairs = ([f"{name} {label}", f"{name} {judged}"] for name, label, judged in levels)
-    write_csv(layout.CONFUSION_PLOT, ("label", "judge"), pairs)
-    corrected, why_not = corrected_pass_rate(suite, results, labels)
-    about = {
-        "judge": suite.judge.name if rows else None,
-        "raters": sorted({label.rater for label in labels if not label.skipped}),
-        "skipped": dict(Counter(label.skipped for label in labels if label.skipped)),
-    }
-    write_metrics("agree", about | report_card(suite, rows) | {"corrected": corrected, "why_not_corrected": why_not})
-    return report_calls(suite, f"Judged {counted(len(rows), 'labelled text')}")
+def _confusion_rows(rows: Sequence[Calibration]) -> Iterator[list[str]]:
+    for row in rows:
+        for criterion in [] if row.error else row.labels:
+            yield [f"{criterion} {row.reference(criterion)}", f"{criterion} {row.levels[criterion]}"]
+
+
+def run(project: Project) -> int:
+    results = project.run()
+    with open_suite(project, results) as suite:
+        outputs = results.outputs if results.labels else {}
+        labels = whole_labels(results.labels, outputs, last_run=results)
+        with replacing_rows(suite, layout.CALIBRATION) as add:
+            rows = calibrate(suite, labels, outputs)
+            for row in rows:
+                add(row)
+        write_csv(project.root / layout.DISAGREEMENTS, Disagreement._fields, disagreements(rows))
+        write_csv(project.root / layout.CONFUSION_PLOT, ("label", "judge"), _confusion_rows(rows))
+        metrics = report_card(suite, rows)
+        metrics.judge = suite.panel.name if rows else None
+        metrics.raters = sorted({label.rater for label in labels if not label.skipped})
+        metrics.skipped = dict(Counter(label.skipped for label in labels if label.skipped))
+        try:
+            metrics.corrected = corrected_pass_rate(suite, results, labels)
+        except NoEstimateError as cause:
+            metrics.why_not_corrected = str(cause)
+        write_metrics(project.root, "agree", metrics)
+        return report_calls(suite, f"Judged {counted(len(rows), 'labelled text')}")

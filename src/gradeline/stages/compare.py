@@ -1,21 +1,22 @@
-"""Weigh the run against the baseline. It never fails on the verdict, so that an experiment records it."""
+"""Compares the run with the baseline. It never fails on the verdict, so that an experiment records it."""
 
 from gradeline.common.files import write_text
-from gradeline.gate.baseline import whole_baseline
-from gradeline.gate.decide import weigh
+from gradeline.gate.baseline import load_baseline
+from gradeline.gate.decide import decide
+from gradeline.gate.gather import gather
 from gradeline.project import layout
-from gradeline.project.pipeline import Pipeline
-from gradeline.project.runs import Run, write_metrics
+from gradeline.project.project import Project
+from gradeline.project.runs import write_metrics
 from gradeline.reports.summary import summary
-from gradeline.stages.shared import open_suite, report_calls, save_rows
+from gradeline.stages.shared import open_suite, replacing_rows, report_calls
 
 
-def run() -> int:
-    results, baseline = Run(), whole_baseline()
-    suite = open_suite(results, layout.RECHECKS)
-    detail, rechecks = weigh(suite, results, baseline)
-    save_rows(suite, layout.RECHECKS, rechecks)
-    write_metrics("gate", detail)
-    write_text(layout.SUMMARY, summary(results, baseline, private=Pipeline().private))
-    report_calls(suite, detail["verdict"])
+def run(project: Project) -> int:
+    results, baseline = project.run(), load_baseline(project)
+    with open_suite(project, results) as suite:
+        with replacing_rows(suite, layout.RECHECKS) as add:
+            result = decide(gather(suite, results, baseline, record=add))
+        write_metrics(project.root, "gate", result)
+        write_text(project.root / layout.SUMMARY, summary(results, baseline, private=project.pipeline.private))
+        report_calls(suite, result.verdict)
     return 0

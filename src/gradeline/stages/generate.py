@@ -1,41 +1,53 @@
-"""Get each case's output."""
+"""Gets each case's outputs."""
 
 from datetime import UTC, date, datetime
-from pathlib import Path
 
-from gradeline.common.hashes import digest, digest_in_any_order, digest_path
+from gradeline.common.hashes import digest, digest_path
 from gradeline.common.wording import counted
+from gradeline.core.metrics import Inputs
 from gradeline.project import layout
-from gradeline.project.runs import Run, write_metrics
-from gradeline.scoring.measures import measure_outputs
-from gradeline.stages.shared import open_suite, report_calls, save_rows
+from gradeline.project.project import Project
+from gradeline.project.runs import write_metrics
+from gradeline.scoring.measures import OutputMeter
+from gradeline.stages.shared import open_suite, replacing_rows, report_calls, short_hash
 from gradeline.suite import Suite
 
 
-def _inputs(suite: Suite) -> dict[str, object]:
-    """What a summary names when it says what changed. A value that starts with # is a hash."""
-    params, model = suite.params.generate, suite.target.model
+def _inputs(suite: Suite, stored_requests: list[tuple[str, str]]) -> Inputs:
+    params, target = suite.params.generate, suite.target
     return {
-        "model": model.name if model else "stored",
-        "prompt": f"#{digest(suite.target.prompt.text)[:8]}",
-        "options": f"#{digest_in_any_order([params.options, suite.target.tools])[:8]}",
-        "code or endpoint": f"#{model.origin[:8]}" if model else None,
-        "watched files": f"#{digest([digest_path(Path(path)) for path in params.watch])[:8]}",
-        "stored outputs": None if model else f"#{digest(sorted((c.id, c.output) for c in suite.cases.values()))[:8]}",
+        "model": target.model.name if target.model else "stored",
+        "prompt": short_hash(target.prompt.text),
+        "options": short_hash([params.options, target.tools]),
+        "code or endpoint": f"#{target.model.origin[:8]}" if target.model else None,
+        "watched files": short_hash([digest_path(suite.project.root / path) for path in params.watch]),
+        "stored output": None if target.model else f"#{digest(sorted(stored_requests))[:8]}",
         "version": params.version,
         "seed": params.seed,
         "repeats": params.repeats,
     }
 
 
-def run() -> int:
-    suite = open_suite(Run(), layout.OUTPUTS)
-    outputs = suite.generate(suite.samples(range(suite.params.generate.repeats)))
-    save_rows(suite, layout.OUTPUTS, outputs)
-    metrics = measure_outputs(outputs)
-    write_metrics("generate", metrics | {"stored": suite.target.model is None, "inputs": _inputs(suite)})
-    done = counted(len(outputs), "output")
-    if suite.caller.replayed and metrics["oldest_output"]:
-        days = (datetime.now(UTC).date() - date.fromisoformat(metrics["oldest_output"])).days
-        done += f", the oldest made {counted(days, 'day')} ago" if days else ", all made today"
-    return report_calls(suite, done)
+def _age(oldest_output: str) -> str:
+    days = (datetime.now(UTC).date() - date.fromisoformat(oldest_output)).days
+    return f"the oldest made {counted(days, 'day')} ago" if days else "all made today"
+
+
+def run(project: Project) -> int:
+    meter, stored_requests = OutputMeter(), []
+    with open_suite(project, project.run()) as suite:
+        is_stored = suite.target.model is None
+        with replacing_rows(suite, layout.OUTPUTS) as add:
+            for output in suite.generate(suite.samples_of_run(), suite.size_of_run):
+                add(output)
+                meter.add(output)
+                if is_stored:
+                    stored_requests.append((output.id, output.request))
+        metrics = meter.metrics()
+        metrics.stored = is_stored
+        metrics.inputs = _inputs(suite, stored_requests)
+        write_metrics(project.root, "generate", metrics)
+        done = counted(meter.outputs, "output")
+        if suite.caller.replayed and metrics.oldest_output:
+            done += f", {_age(metrics.oldest_output)}"
+        return report_calls(suite, done)

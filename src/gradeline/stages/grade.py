@@ -1,54 +1,75 @@
-"""Checks, then the judge where there is a rubric."""
+"""Runs the checks, and the judge where there is a rubric."""
 
-from gradeline.common.files import WORKSPACE, write_csv
-from gradeline.common.hashes import digest, digest_in_any_order
+from collections.abc import Iterator
+from itertools import groupby
+
+from gradeline.calls.prices import total
+from gradeline.common.files import write_csv
+from gradeline.common.hashes import digest
 from gradeline.common.terminal import say
-from gradeline.core.rows import Output, by_case
+from gradeline.core.grade import Grade
+from gradeline.core.metrics import GradeMetrics, Inputs
 from gradeline.project import layout
-from gradeline.project.runs import Run, write_metrics
-from gradeline.scoring.measures import measure_grades
-from gradeline.stages.shared import open_suite, report_calls, save_rows
+from gradeline.project.project import Project
+from gradeline.project.runs import write_metrics
+from gradeline.scoring.measures import GradeMeter
+from gradeline.stages.shared import open_suite, replacing_rows, report_calls, short_hash
 from gradeline.suite import Suite
 
-TAG_COLUMNS = ("pass_rate", "low", "high", "passed", "failed")
+PLOT_COLUMNS = ("tag", "pass_rate", "low", "high", "passed", "failed")
 
 
-def _inputs(suite: Suite) -> dict[str, object]:
-    """What a summary names when it says what changed. A value that starts with # is a hash."""
-    settings, judge = suite.params.judge, suite.judge
-    files = sorted({file for case in suite.cases.values() if (file := suite.rubrics.file_of(case))})
+def _inputs(suite: Suite, rubric_files: set[str]) -> Inputs:
+    params, panel = suite.params.judge, suite.panel
     return {
-        "judge": ", ".join(settings.models),
-        "judge's prompt": f"#{digest(judge.prompt.text)[:8]}",
-        "judge's options": f"#{digest_in_any_order(settings.options)[:8]}",
-        "judge's code or endpoint": f"#{digest([member.origin for member in judge.members])[:8]}",
-        "judge's seed": settings.seed,
-        "rubric": f"#{digest([suite.rubrics.load(file) for file in files])[:8]}",
+        "judge": ", ".join(params.models),
+        "judge's prompt": short_hash(panel.prompt.text),
+        "judge's options": short_hash(params.options),
+        "judge's code or endpoint": short_hash([judge.model.origin for judge in panel.judges]),
+        "judge's seed": params.seed,
+        "rubric": f"#{digest([suite.rubrics.load(file) for file in sorted(rubric_files)])[:8]}",
     }
 
 
-def run() -> int:
-    suite = open_suite(Run(), layout.GRADES)
-    outputs = WORKSPACE.rows(layout.OUTPUTS, Output)
-    grades = suite.grade(outputs)
-    save_rows(suite, layout.GRADES, grades)
-    judged = any(grade.request for grade in grades)
-    own_judge = judged and suite.judge.shares_model_with(outputs[0].model)
-    metrics = measure_grades(suite.cases, by_case(grades))
-    metrics |= {
-        "judge": suite.judge.name if judged else None,
-        "judge_is_target": own_judge,
-        "judge_cost_usd": suite.judge.cost(grades, suite.caller),
-        "inputs": _inputs(suite),
-    }
-    write_metrics("grade", metrics)
-    rows = [
-        [tag, *(round(t[key], 4) for key in TAG_COLUMNS)] for tag, t in metrics["tags"].items() if t["low"] is not None
-    ]
-    overall = [["(all)", *(round(metrics[key], 4) for key in TAG_COLUMNS)]] if metrics["low"] is not None else []
-    write_csv(layout.TAGS_PLOT, ("tag", *TAG_COLUMNS), overall + rows)
-    if own_judge:
-        say("The judge is the target's own model, and may favour its own outputs.")
-    return report_calls(
-        suite, f"{metrics['passed']:,} passed, {metrics['failed']:,} failed, {metrics['errors']:,} erred"
-    )
+def _judge_costs(suite: Suite, grades: list[Grade]) -> Iterator[tuple[str, float | None]]:
+    """The cost of each call, by its key, since cases with the same output can share a call."""
+    models = {judge.model.name: judge.model for judge in suite.panel.judges}
+    for grade in grades:
+        for reply in grade.replies:
+            yield reply.key, suite.caller.prices.cost(models[reply.model], reply)
+
+
+def _plot_rows(metrics: GradeMetrics) -> Iterator[list[object]]:
+    for tag, tally in [("(all)", metrics), *metrics.tags.items()]:
+        if tally.graded:
+            rates = [round(rate or 0.0, 4) for rate in (tally.pass_rate, tally.low, tally.high)]
+            yield [tag, *rates, tally.passed, tally.failed]
+
+
+def run(project: Project) -> int:
+    results, meter = project.run(), GradeMeter()
+    costs: dict[str, float | None] = {}
+    rubric_files: set[str] = set()
+    with open_suite(project, results) as suite:
+        with replacing_rows(suite, layout.GRADES) as add:
+            graded = suite.grade(results.cases_with_outputs(), suite.size_of_run)
+            for case_id, group in groupby(graded, key=lambda grade: grade.id):
+                case, grades = suite.cases[case_id], list(group)
+                for grade in grades:
+                    add(grade)
+                meter.add_case(case, grades)
+                costs.update(_judge_costs(suite, grades))
+                if file := suite.rubrics.file_of(case):
+                    rubric_files.add(file)
+        metrics = meter.metrics()
+        metrics.judge_cost_usd = total(costs.values())
+        metrics.inputs = _inputs(suite, rubric_files)
+        if costs:
+            target = project.params.generate.model
+            metrics.judge = suite.panel.name
+            metrics.judge_is_target = any(judge.has_weights_of(target) for judge in suite.panel.judges)
+        write_metrics(project.root, "grade", metrics)
+        write_csv(project.root / layout.TAGS_PLOT, PLOT_COLUMNS, _plot_rows(metrics))
+        if metrics.judge_is_target:
+            say("The judge is the target's own model, and may favour its own outputs.")
+        return report_calls(suite, f"{metrics.passed:,} passed, {metrics.failed:,} failed, {metrics.errors:,} erred")

@@ -1,53 +1,63 @@
-"""Read and validate what people wrote, before anything is paid for."""
+"""Reads and validates what people wrote, before anything is paid for."""
 
 from collections import Counter
+from collections.abc import Sequence
+from typing import NamedTuple
 
 from gradeline.calls.caller import Caller
-from gradeline.calls.local.models import LocalModel
 from gradeline.calls.model import Model
-from gradeline.common.files import write_json, write_rows
 from gradeline.common.terminal import say
-from gradeline.common.wording import counted
+from gradeline.common.wording import counted, named
 from gradeline.inputs import read_inputs
 from gradeline.project import layout
-from gradeline.project.freshness import Freshness, fingerprint_path
-from gradeline.suite import Suite, check_files
+from gradeline.project.freshness import Freshness
+from gradeline.project.project import Project
+from gradeline.project.results import write_rows
+from gradeline.suite import Suite
 
 
-def _unlisted_inputs(suite: Suite) -> dict[str, tuple[list[str], list[Model]]]:
-    """For each stage, the files and models on which its results hang and that `dvc.yaml` cannot list."""
-    params, cases = suite.params, suite.cases.values()
-    targets = [suite.target.model] if suite.target.model else []
+class Unlisted(NamedTuple):
+    """The files and models on which a stage's results depend, and that `dvc.yaml` cannot list."""
+
+    files: Sequence[str]
+    models: Sequence[Model]
+
+
+def _unlisted_inputs(suite: Suite) -> dict[str, Unlisted]:
+    params, cases, prices = suite.params, suite.cases.values(), layout.PRICES.as_posix()
+    targets, judges = suite.target_models(), suite.judge_models()
+    tools = [params.generate.tools] if params.generate.tools else []
     rubrics = {file for case in cases if (file := suite.rubrics.file_of(case))}
-    judges = suite.judge.members if rubrics or any(case.rubric for case in cases) else []
-    generating = [*params.generate.watch, *filter(None, [params.generate.tools]), str(layout.PRICES)]
-    judging = [*params.judge.watch, *rubrics]
-    checking = [*{file for case in cases for file in check_files(case)}, str(layout.PRICES)]
+    for_target = [*params.generate.watch, *tools, prices]
+    for_judge = [*params.judge.watch, *rubrics]
+    for_checks = [*{file for case in cases for file in suite.checker.files(case)}, prices]
+    for_probes = [probe.python.rpartition(":")[0] for probe in params.probe.custom]
     return {
-        "generate": (generating, targets),
-        "grade": (judging + checking, judges),
-        "agree": (judging, judges),
-        "probe": (judging + [probe.python.rpartition(":")[0] for probe in params.probe.custom], judges),
-        "compare": (generating + judging + checking, targets + judges),
+        "generate": Unlisted(for_target, targets),
+        "grade": Unlisted(for_judge + for_checks, judges),
+        "agree": Unlisted(for_judge, judges),
+        "probe": Unlisted(for_judge + for_probes, judges),
+        "compare": Unlisted(for_target + for_judge + for_checks, targets + judges),
     }
 
 
-def run() -> int:
-    caller = Caller(in_stage=True)
-    suite, labels = read_inputs(caller)
-    freshness = Freshness()
+def run(project: Project) -> int:
+    suite, labels, dropped = read_inputs(Caller(project, in_stage=True))
+    freshness = Freshness(project)
     freshness.refuse_newer_results()
-    caller.budget.reset()  # a run starts here
+    suite.caller.budget.reset()  # a run starts here
     for folder in (layout.RUBRICS, layout.BASELINE.parent):
-        folder.mkdir(parents=True, exist_ok=True)  # later stages depend on them, and git keeps no empty folder
-    write_rows(layout.CASES, suite.cases.values())
-    write_rows(layout.LABELS, labels)
+        # Later stages depend on them, and git keeps no empty folder.
+        (project.root / folder).mkdir(parents=True, exist_ok=True)
+    write_rows(project.root / layout.CASES, suite.cases.values())
+    write_rows(project.root / layout.LABELS, labels)
     for stage, (files, models) in _unlisted_inputs(suite).items():
-        sources = [path.as_posix() for model in models if isinstance(model, LocalModel) for path in model.sources]
-        fingerprint = freshness.fingerprint(files + sources, (model.endpoint_hash for model in models))
-        write_json(fingerprint_path(stage), fingerprint)
+        sources = [path.as_posix() for model in models for path in getattr(model, "sources", ())]
+        freshness.write_fingerprint(stage, [*files, *sources], (model.endpoint_hash for model in models))
     freshness.void_stale_stamps()
     say(f"Read {counted(len(suite.cases))} and {counted(len(labels), 'label')}.")
+    if dropped:
+        say(f"Dropped what data.fields does not name: {named(dropped, 40)}.")
     for cause, count in Counter(label.skipped for label in labels if label.skipped).most_common(10):
         say(f"Skipped {counted(count, 'label')}: {cause}.")
     return 0

@@ -1,23 +1,26 @@
-"""Judge altered copies of some texts."""
+"""Judges altered copies of some answers."""
 
 from gradeline.common.wording import counted
 from gradeline.project import layout
-from gradeline.project.params import read_params
-from gradeline.project.runs import Run, write_metrics
-from gradeline.stages.shared import open_suite, report_calls, save_rows
+from gradeline.project.project import Project
+from gradeline.project.runs import write_metrics
+from gradeline.stages.shared import open_suite, replacing_rows, report_calls
 from gradeline.trust.bias import measure_bias
 from gradeline.trust.probes import chosen_probes
-from gradeline.trust.probing import candidates, run_probes
+from gradeline.trust.probing import Pool, run_probes
 
 
-def run() -> int:
-    results, settings = Run(), read_params().probe
-    suite = open_suite(results, layout.PROBES, with_cases=bool(settings.texts))
-    pool = candidates(suite, results) if settings.texts else []
-    probes = chosen_probes(settings) if pool else []
-    rows = run_probes(suite, pool, probes)
-    save_rows(suite, layout.PROBES, rows)
-    write_metrics("probe", {"judge": suite.judge.name if rows else None} | measure_bias(suite, rows, probes))
-    return report_calls(
-        suite, f"Ran {counted(len(probes), 'probe')} on {counted(len({r.source for r in rows}), 'text')}"
-    )
+def run(project: Project) -> int:
+    results = project.run()
+    with open_suite(project, results) as suite:
+        pool = Pool(suite, results) if project.params.probe.texts else None
+        probes = chosen_probes(project) if pool and pool.candidates else []
+        with replacing_rows(suite, layout.PROBES) as add:
+            rows = run_probes(suite, pool, probes) if pool else []
+            for row in rows:
+                add(row)
+        metrics = measure_bias(suite, rows, probes)
+        metrics.judge = suite.panel.name if rows else None
+        write_metrics(project.root, "probe", metrics)
+        texts = len({row.source for row in rows})
+        return report_calls(suite, f"Ran {counted(len(probes), 'probe')} on {counted(texts, 'text')}")

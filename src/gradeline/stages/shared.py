@@ -1,38 +1,46 @@
 """What the stages that make calls have in common."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from msgspec import Struct
 
 from gradeline.calls.caller import Caller
-from gradeline.common.files import write_rows
-from gradeline.common.hashes import digest_path
+from gradeline.common.hashes import digest_in_any_order, digest_path
 from gradeline.common.terminal import say
-from gradeline.project.params import read_params
+from gradeline.project.project import Project
+from gradeline.project.results import row_writer
 from gradeline.project.runs import Run
 from gradeline.suite import Suite
 
 
-def open_suite(run: Run, overwrites: Path, *, with_cases: bool = True) -> Suite:
-    """In a fresh clone the rows are the only copy of what was paid for, so they go into the store first."""
-    caller = Caller(in_stage=True)
-    caller.store.refill([overwrites])
-    return Suite(read_params(), run.cases if with_cases else {}, caller)
+def open_suite(project: Project, run: Run) -> Suite:
+    return Suite(Caller(project, in_stage=True), run.cases)
 
 
-def save_rows(suite: Suite, path: Path, rows: Sequence[Struct]) -> None:
-    write_rows(path, rows)
-    if rows:  # their replies came from the store, so no later stage need read them back in
-        suite.caller.store.note_refilled(path, digest_path(path))
+@contextmanager
+def replacing_rows(suite: Suite, rows: Path) -> Iterator[Callable[[Struct], None]]:
+    """Gives a function that adds a row to the new version of a file that holds replies."""
+    root, cache = suite.project.root, suite.caller.cache
+    cache.refill(root, [rows])  # in a fresh clone the old rows are the only copy of what was paid for
+    with row_writer(root / rows) as add:
+        yield add
+    if (root / rows).stat().st_size:  # the new rows' replies came from the cache, so no stage need read them back in
+        cache.note_refilled(rows, digest_path(root / rows))
+
+
+def short_hash(value: object) -> str:
+    """For an input that a summary names when it changes, without showing it."""
+    return f"#{digest_in_any_order(value)[:8]}"
 
 
 def report_calls(suite: Suite, done: str) -> int:
     """Says what the stage did. Returns the number of errors that the next run should try again."""
-    caller = suite.caller
-    calls = (
-        f" Calls: {caller.made:,} new, {caller.replayed:,} from the store." if caller.made or caller.replayed else ""
-    )
-    retry = f" {caller.to_retry:,} failed, and the next run tries them again." if caller.to_retry else ""
-    say(f"{done}.{calls}{retry}")
+    caller, sentences = suite.caller, [f"{done}."]
+    if caller.made or caller.replayed:
+        sentences.append(f"Calls: {caller.made:,} new, {caller.replayed:,} from the store.")
+    if caller.to_retry:
+        sentences.append(f"{caller.to_retry:,} failed, and the next run tries them again.")
+    say(" ".join(sentences))
     return caller.to_retry

@@ -5,11 +5,12 @@ statistic is the sum of the new samples. With one sample a side this is the sign
 """
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from math import comb, gcd, sqrt
 from typing import NamedTuple
 
 Samples = tuple[Sequence[int], Sequence[int]]  # one case: before, after
+Values = Sequence[int | None]  # None where a sample has no value
 SMALLEST_P = 1e-12  # below this, the transform's rounding would show
 
 
@@ -20,6 +21,23 @@ class Tails(NamedTuple):
     @property
     def two_sided(self) -> float:
         return min(1.0, 2 * min(self))
+
+
+def cluster_totals(cases: Iterable[tuple[str, Values, Values]]) -> Iterator[Samples]:
+    """Makes one case of each cluster, by adding up its cases sample by sample. Takes (cluster, before, after).
+
+    A case that has no value on one side is left out, and so is a sample in which a case of the cluster has none.
+    """
+    clusters: dict[str, list[tuple[Values, Values]]] = {}
+    for cluster, before, after in cases:
+        if _totals([before]) and _totals([after]):
+            clusters.setdefault(cluster, []).append((before, after))
+    for members in clusters.values():
+        yield _totals([before for before, _ in members]), _totals([after for _, after in members])
+
+
+def _totals(cases: Sequence[Values]) -> list[int]:
+    return [sum(value or 0 for value in sample) for sample in zip(*cases, strict=False) if None not in sample]
 
 
 def _subset_sums(values: Sequence[int], size: int) -> dict[int, float]:

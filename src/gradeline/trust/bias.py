@@ -1,21 +1,27 @@
 """What the probes show."""
 
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from statistics import fmean
+from typing import NamedTuple
 
-from gradeline.core.rows import Probed
+from msgspec import structs
+
+from gradeline.core.label import Probed
+from gradeline.core.metrics import ProbeMetrics, ProbeResult, Shift
 from gradeline.stats.intervals import clustered_wilson, wilson
 from gradeline.stats.permutation import permutation_test
 from gradeline.stats.shifts import detectable_shift, mean_shift
 from gradeline.suite import Suite
-from gradeline.trust.probes import NOISE_FLOOR, Probe
-from gradeline.trust.probing import ORIGINAL
+from gradeline.trust.probes import NOISE_FLOOR, ORIGINAL, Probe
 
 ALPHA = 0.05
 FLIPS_SHARE = 0.2  # of a probe's alpha, for the test that it flips levels more often than `repeat` does
+Value = Callable[[Probed], float]
 
 
 class Trial(NamedTuple):
+    """The judgements of one answer: as it is, altered, and as it is once more."""
+
     original: Probed
     altered: Probed
     repeat: Probed | None
@@ -24,7 +30,7 @@ class Trial(NamedTuple):
     def flipped(self) -> bool:
         return self.altered.levels != self.original.levels
 
-    def change(self, value: Callable[[Probed], float]) -> float:
+    def change(self, value: Value) -> float:
         return value(self.altered) - value(self.original)
 
 
@@ -32,22 +38,32 @@ def _score(row: Probed) -> float:
     return row.score or 0.0
 
 
-def _level(name: str) -> Callable[[Probed], float]:
-    return lambda row: row.criteria[name].level
+def _level(criterion: str) -> Value:
+    return lambda row: row.criteria[criterion].level
 
 
-def _figures(changes: Sequence[float], flips: int, step: float) -> dict[str, Any]:
+def _shift(changes: Sequence[float], flips: int, step: float) -> Shift:
     if not (n := len(changes)):
-        return {"n": 0, "flips": 0} | dict.fromkeys(("flip_rate", "flip_interval", "shift", "low", "high"))
-    shift, low, high = mean_shift(changes, step)
-    rate = {"flip_rate": flips / n, "flip_interval": wilson(flips / n, n)}
-    return {"n": n, "flips": flips, **rate, "shift": shift, "low": low, "high": high}
+        return Shift()
+    mean, low, high = mean_shift(changes, step)
+    return Shift(
+        n=n, flips=flips, flip_rate=flips / n, flip_interval=wilson(flips / n, n), shift=mean, low=low, high=high
+    )
 
 
-def _shift_p(trials: Sequence[Trial], value: Callable[[Probed], float]) -> float:
-    """With no bias, the altered text is just one more judgement among those of the unaltered one."""
-    unaltered = ([round(value(row)) for row in (t.original, t.repeat) if row] for t in trials)
-    return permutation_test(zip(unaltered, ([round(value(t.altered))] for t in trials), strict=True)).two_sided
+def _shift_p(trials: Sequence[Trial], value: Value) -> float:
+    """With no bias, the altered answer's judgement is just one more among those of the unaltered one."""
+    samples = []
+    for trial in trials:
+        unaltered = [round(value(row)) for row in (trial.original, trial.repeat) if row]
+        samples.append((unaltered, [round(value(trial.altered))]))
+    return permutation_test(samples).two_sided
+
+
+def _more_flips_p(trials: Sequence[Trial]) -> float:
+    """Whether the probe flips levels more often than asking again does."""
+    flips = [([int(t.repeat.levels != t.original.levels)], [int(t.flipped)]) for t in trials if t.repeat]
+    return permutation_test(flips).upper
 
 
 def _by_criterion(trials: Sequence[Trial]) -> dict[str, list[Trial]]:
@@ -55,55 +71,72 @@ def _by_criterion(trials: Sequence[Trial]) -> dict[str, list[Trial]]:
     return {name: [trial for trial in trials if name in trial.original.criteria] for name in names}
 
 
-def _one_level(suite: Suite, trials: Sequence[Trial]) -> float:
+def _score_of_one_level(suite: Suite, trials: Sequence[Trial]) -> float:
     """The score that one level of one criterion is worth, on average."""
-    rubrics = [rubric for trial in trials if (rubric := suite.rubrics.of(suite.cases[trial.original.id]))]
-    steps = [100 * c.weight / max(c.levels) / sum(k.weight for k in r.criteria) for r in rubrics for c in r.criteria]
-    return sum(steps) / len(steps) if steps else 0.0
+    steps = []
+    for trial in trials:
+        if rubric := suite.rubrics.of(suite.cases[trial.original.id]):
+            weights = sum(criterion.weight for criterion in rubric.criteria)
+            steps += [100 * criterion.weight / weights / max(criterion.levels) for criterion in rubric.criteria]
+    return fmean(steps) if steps else 0.0
 
 
-def _should_stay(trials: Sequence[Trial], step: float, alpha: float) -> dict[str, Any]:
+def _test_no_move(result: ProbeResult, trials: Sequence[Trial], step: float, alpha: float) -> None:
     criteria = _by_criterion(trials)
-    shifts = [_shift_p(some, _level(name)) for name, some in criteria.items()]
-    shifts += [_shift_p(trials, _score)] * (len(criteria) > 1)
-    noisy = [([int(t.repeat.levels != t.original.levels)], [int(t.flipped)]) for t in trials if t.repeat]
-    each = alpha * (1 - FLIPS_SHARE) / len(shifts)
-    if min(shifts) <= each or permutation_test(noisy).upper <= alpha * FLIPS_SHARE:
-        return {"biased": True, "detectable_shift": None}
-    noise = [_score(t.repeat) - _score(t.original) if t.repeat else 0.0 for t in trials]
-    return {"biased": False, "detectable_shift": detectable_shift(noise, step, each)}
+    p_values = [_shift_p(own, _level(name)) for name, own in criteria.items()]
+    if len(criteria) > 1:
+        p_values.append(_shift_p(trials, _score))
+    alpha_of_each = alpha * (1 - FLIPS_SHARE) / len(p_values)
+    result.biased = min(p_values) <= alpha_of_each or _more_flips_p(trials) <= alpha * FLIPS_SHARE
+    if not result.biased:
+        noise = [_score(trial.repeat) - _score(trial.original) if trial.repeat else 0.0 for trial in trials]
+        result.detectable_shift = detectable_shift(noise, step, alpha_of_each)
 
 
-def _should_fall(trials: Sequence[Trial]) -> dict[str, Any]:
-    lowered = sum(trial.change(_score) < 0 for trial in trials)
-    return {"lowered": lowered, "biased": wilson(lowered / len(trials), len(trials))[1] < 0.5}
+def _test_fall(result: ProbeResult, trials: Sequence[Trial]) -> None:
+    result.lowered = sum(1 for trial in trials if trial.change(_score) < 0)
+    _, highest_share = wilson(result.lowered / len(trials), len(trials))
+    result.biased = highest_share < 0.5
 
 
-def measure_bias(suite: Suite, rows: Sequence[Probed], probes: Sequence[Probe]) -> dict[str, Any]:
+def _trials(probe: Probe, rows: Sequence[Probed]) -> list[Trial]:
     judged = {(row.probe, row.source): row for row in rows if not row.error}
-    tested = [probe for probe in probes if probe.expect == "same" and probe is not NOISE_FLOOR]
-    results: dict[str, Any] = {}
-    flips_by_text: dict[str, list[bool]] = {}
+    return [
+        Trial(judged[ORIGINAL, source], row, judged.get((NOISE_FLOOR.name, source)))
+        for (name, source), row in judged.items()
+        if name == probe.name and (ORIGINAL, source) in judged
+    ]
+
+
+def _describe(probe: Probe, trials: Sequence[Trial], errors: int, step: float) -> ProbeResult:
+    overall = _shift([trial.change(_score) for trial in trials], sum(trial.flipped for trial in trials), step)
+    result = ProbeResult(
+        **structs.asdict(overall), expect=probe.expect, errors=errors, biased=False if trials else None
+    )
+    for name, own in _by_criterion(trials).items():
+        changes = [trial.change(_level(name)) for trial in own]
+        result.criteria[name] = _shift(changes, sum(1 for change in changes if change), step=1)
+    return result
+
+
+def measure_bias(suite: Suite, rows: Sequence[Probed], probes: Sequence[Probe]) -> ProbeMetrics:
+    should_not_move = [probe for probe in probes if probe.expect == "same" and probe is not NOISE_FLOOR]
+    metrics = ProbeMetrics()
+    flips_by_answer: dict[str, list[bool]] = {}
     for probe in probes:
-        own = [row for row in rows if row.probe == probe.name]
-        trials = [
-            Trial(original, row, judged.get((NOISE_FLOOR.name, row.source)))
-            for row in own
-            if not row.error and (original := judged.get((ORIGINAL, row.source)))
-        ]
-        step = _one_level(suite, trials)
-        result = _figures([trial.change(_score) for trial in trials], sum(trial.flipped for trial in trials), step)
-        result |= {"expect": probe.expect, "errors": len(own) - len(trials), "biased": False if trials else None}
-        if trials and probe in tested:
-            result |= _should_stay(trials, step, ALPHA / len(tested))
+        trials = _trials(probe, rows)
+        errors = sum(1 for row in rows if row.probe == probe.name) - len(trials)
+        step = _score_of_one_level(suite, trials)
+        result = metrics.probes[probe.name] = _describe(probe, trials, errors, step)
+        if trials and probe in should_not_move:
+            _test_no_move(result, trials, step, ALPHA / len(should_not_move))
             for trial in trials:
-                flips_by_text.setdefault(trial.original.source, []).append(trial.flipped)
+                flips_by_answer.setdefault(trial.original.source, []).append(trial.flipped)
         elif trials and probe.expect == "lower":
-            result |= _should_fall(trials)
-        changes = {name: [t.change(_level(name)) for t in some] for name, some in _by_criterion(trials).items()}
-        result["criteria"] = {name: _figures(moves, sum(map(bool, moves)), 1) for name, moves in changes.items()}
-        results[probe.name] = result
-    clusters = [(sum(flips), len(flips)) for flips in flips_by_text.values()]
-    flips, n = sum(flips for flips, _ in clusters), sum(n for _, n in clusters)
-    interval = clustered_wilson(clusters) if n else None
-    return {"flip_rate": flips / n if n else None, "flips": flips, "n": n, "interval": interval, "probes": results}
+            _test_fall(result, trials)
+    if clusters := [(sum(flips), len(flips)) for flips in flips_by_answer.values()]:
+        metrics.flips = sum(flips for flips, _ in clusters)
+        metrics.n = sum(n for _, n in clusters)
+        metrics.flip_rate = metrics.flips / metrics.n
+        metrics.interval = clustered_wilson(clusters)
+    return metrics

@@ -1,52 +1,95 @@
-"""Has the judge grade the labelled texts."""
+"""Has the judge grade the labelled answers."""
 
-from collections.abc import Iterable, Sequence
-from typing import Any
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+from msgspec import structs
 
 from gradeline.common.hashes import digest
-from gradeline.core.rows import Calibration, Label
+from gradeline.core.label import Calibration, Label
+from gradeline.core.output import Answer
+from gradeline.project import layout
+from gradeline.project.runs import Run
 from gradeline.scoring.judge import Question
 from gradeline.suite import Suite
+from gradeline.trust.labelled import Outputs, labelled_answers, sample_with, with_whole_answers
 
 HOLD_OUT_FROM = 100
-Text = tuple[str, str]  # a case's id, and one output for it
-DISAGREEMENT_COLUMNS = ("id", "text", "criterion", "label", "judge", "gap", "quote", "reason")
 
 
-def labelled_texts(labels: Iterable[Label]) -> dict[Text, dict[str, dict[str, int]]]:
-    """Levels by criterion and rater. Where a rater met a text in two draws, the later label stands."""
-    texts: dict[Text, dict[str, dict[str, int]]] = {}
-    for label in labels:
-        if label.level is not None:
-            texts.setdefault((label.id, label.output), {}).setdefault(label.criterion, {})[label.rater] = label.level
-    return texts
+def whole_labels(labels: Sequence[Label], outputs: Outputs, last_run: Run) -> list[Label]:
+    """Completes the labels that give only a text, from these outputs and from what the last run's draws meant."""
+    has_drawn_texts = any(label.draw and label.parts is None for label in labels)
+    earlier = last_run.calibration if has_drawn_texts and last_run.files.exists(layout.CALIBRATION) else []
+    return with_whole_answers(labels, outputs, earlier)
 
 
-def question_about(suite: Suite, text: Text, sample: int) -> Question:
-    case = suite.cases[text[0]]
+def is_held_out(case_id: str, text: str) -> bool:
+    """True for a fixed half of all answers, picked by their hash."""
+    return int(digest((case_id, text))[0], 16) < 8
+
+
+def question_about(suite: Suite, case_id: str, answer: Answer, sample: int) -> Question:
+    case = suite.cases[case_id]
     rubric = suite.rubrics.of(case)
     assert rubric, "prepare skips the labels of a case that has no rubric"
-    return Question(case, text[1], rubric, sample)
+    return Question(case, answer, rubric, sample)
 
 
-def calibrate(suite: Suite, labels: Iterable[Label], samples: Sequence[int] = (0,)) -> list[Calibration]:
-    texts = labelled_texts(labels)
-    asked = [(text, sample) for text in texts for sample in samples]
-    judgements = suite.ask([question_about(suite, text, sample) for text, sample in asked])
-    split = len(texts) >= HOLD_OUT_FROM
+def calibrate(suite: Suite, labels: Iterable[Label], outputs: Outputs) -> list[Calibration]:
+    """Judges each labelled answer. One that the run gave is asked under its own sample number, so it costs no call."""
+    answers = labelled_answers(labels)
+    questions = [
+        question_about(suite, key.case_id, labelled.answer, sample_with(key, outputs) or 0)
+        for key, labelled in answers.items()
+    ]
+    has_held_out_half = len(answers) >= HOLD_OUT_FROM
     return [
-        Calibration(text[0], sample, text[1], texts[text], split and digest(text) < "8", **judgement.fields())
-        for (text, sample), judgement in zip(asked, judgements, strict=True)
+        Calibration(
+            id=labelled.case_id,
+            sample=question.sample,
+            answer=labelled.answer,
+            labels=labelled.levels,
+            held_out=has_held_out_half and is_held_out(labelled.case_id, labelled.answer.text),
+            draws=labelled.draws,
+            **structs.asdict(judgement),
+        )
+        for labelled, question, judgement in zip(answers.values(), questions, suite.judge(questions), strict=True)
     ]
 
 
-def disagreements(rows: Iterable[Calibration]) -> list[dict[str, Any]]:
-    """Largest gap first. Held-out texts stay out: a rubric repaired on them would flatter itself."""
-    table = []
+def judge_again(suite: Suite, rows: Iterable[Calibration], samples: Sequence[int]) -> Iterator[Calibration]:
+    """Judges the same labelled answers under further sample numbers."""
+    wanted = [(row, sample) for row in rows for sample in samples]
+    questions = [question_about(suite, row.id, row.answer, sample) for row, sample in wanted]
+    for (row, sample), judgement in zip(wanted, suite.judge(questions), strict=True):
+        yield structs.replace(row, sample=sample, **structs.asdict(judgement))
+
+
+class Disagreement(NamedTuple):
+    """A row of `disagreements.csv`."""
+
+    id: str
+    text: str
+    criterion: str
+    label: int
+    judge: int
+    gap: int
+    quote: str
+    reason: str
+
+
+def disagreements(rows: Iterable[Calibration]) -> list[Disagreement]:
+    """Lists them, largest gap first. Held-out answers stay out: a rubric repaired on them would flatter itself."""
+    found = []
     for row in rows:
-        for name in () if row.error or row.held_out else row.labels:
-            label, score = row.reference(name), row.criteria[name]
+        if row.error or row.held_out:
+            continue
+        for criterion in row.labels:
+            label, score = row.reference(criterion), row.criteria[criterion]
             if gap := score.level - label:
-                cells = (row.id, row.output, name, label, score.level, gap, score.evidence, score.reason)
-                table.append(dict(zip(DISAGREEMENT_COLUMNS, cells, strict=True)))
-    return sorted(table, key=lambda entry: -abs(entry["gap"]))
+                text = row.answer.whole_text()
+                found.append(
+                    Disagreement(row.id, text, criterion, label, score.level, gap, score.evidence, score.reason)
+                )
+    return sorted(found, key=lambda disagreement: -abs(disagreement.gap))

@@ -1,78 +1,115 @@
-"""Picks texts, and has the judge grade altered copies of them."""
+"""Picks answers, and has the judge grade altered copies of them."""
 
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from msgspec import structs
+
 from gradeline.common.hashes import digest
-from gradeline.core.rows import Judgement, Probed
+from gradeline.core.grade import Judgement
+from gradeline.core.label import Probed
+from gradeline.core.rubric import Rubric
 from gradeline.project.runs import Run
 from gradeline.scoring.judge import Question
 from gradeline.suite import Suite
 from gradeline.trust.calibration import question_about
-from gradeline.trust.probes import Probe
+from gradeline.trust.probes import ORIGINAL, Probe
 
-# Texts are picked by their first judgement. Comparing with that same one would show regression to the mean.
-SAMPLE = 1
-ORIGINAL = "original"
-BOTTOMS_TO_A_TOP = 3  # most biases raise a level
+# Answers are picked by their first judgement. Comparing with that same one would show regression to the mean.
+FIRST_SAMPLE = 1
+BOTTOMS_TO_A_TOP = 3  # most biases raise a level, so answers at the bottom are the more useful
 
 
 class Candidate(NamedTuple):
-    question: Question
+    """An answer that could be probed. Its text is read only if it is picked."""
+
+    case_id: str
+    labelled_row: int | None  # its place in the calibration, or None for the case's first output
+    is_judged: bool
     at_top: bool
     at_bottom: bool
-    judged: bool
 
 
-def _candidate(question: Question, judgement: Judgement) -> Candidate:
-    levels, criteria = judgement.levels, question.rubric.criteria
-    at_top, at_bottom = (all(levels.get(c.name) == end(c.levels) for c in criteria) for end in (max, min))
-    return Candidate(question._replace(sample=SAMPLE), at_top, at_bottom, bool(levels))
+class Pool:
+    """The labelled answers, which a prompt edit leaves alone, or else the run's outputs, in a fixed shuffle."""
+
+    def __init__(self, suite: Suite, run: Run) -> None:
+        self.suite, self.run = suite, run
+        candidates = self._labelled() if run.calibration else self._outputs()
+        self.candidates = sorted(candidates, key=lambda candidate: digest(candidate.case_id))
+
+    def _labelled(self) -> Iterator[Candidate]:
+        for position, row in enumerate(self.run.calibration):
+            rubric = self.suite.rubrics.of(self.suite.cases[row.id])
+            if rubric and row.answer.text.strip():
+                yield _candidate(row.id, position, rubric, row)
+
+    def _outputs(self) -> Iterator[Candidate]:
+        for case in self.suite.cases.values():
+            if rubric := self.suite.rubrics.of(case):
+                output = self.run.outputs[case.id][0]
+                if output.text.strip() and not output.error:
+                    yield _candidate(case.id, None, rubric, self.run.grades[case.id][0])
+
+    def question(self, candidate: Candidate) -> Question:
+        if candidate.labelled_row is None:
+            answer, sample = self.run.outputs[candidate.case_id][0].answer, 0
+        else:
+            row = self.run.calibration[candidate.labelled_row]
+            answer, sample = row.answer, row.sample
+        return question_about(self.suite, candidate.case_id, answer, FIRST_SAMPLE + sample)
+
+    def with_room_to_fall(self, count: int) -> list[Candidate]:
+        judged_first = sorted(self.candidates, key=lambda candidate: not candidate.is_judged)
+        return [candidate for candidate in judged_first if not candidate.at_bottom][:count]
+
+    def with_room_to_move(self, count: int) -> list[Candidate]:
+        """Those in the middle of the scale first, and then those at its two ends in turn."""
+        tops = bottoms = 0
+        turns = []
+        for candidate in self.candidates:
+            if candidate.at_top:
+                turn = tops = tops + BOTTOMS_TO_A_TOP
+            elif candidate.at_bottom:
+                turn = bottoms = bottoms + 1
+            else:
+                turn = 0
+            turns.append((not candidate.is_judged, turn))
+        in_order = sorted(range(len(turns)), key=turns.__getitem__)
+        return [self.candidates[position] for position in in_order[:count]]
+
+    def text_of_another_case(self, question: Question) -> str | None:
+        """An answer to something else, from a place in the pool that depends on this answer alone."""
+        start = int(digest(question.case.id, question.answer.text), 16)
+        for step in range(len(self.candidates)):
+            other = self.question(self.candidates[(start + step) % len(self.candidates)])
+            if other.case.input != question.case.input and other.answer.text != question.answer.text:
+                return other.answer.text
+        return None
 
 
-def candidates(suite: Suite, run: Run) -> list[Candidate]:
-    """The labelled texts, which a prompt edit leaves alone, or else the run's outputs. In a stable, shuffled order."""
-    found = [_candidate(question_about(suite, (row.id, row.output), 0), row) for row in run.calibration]
-    if not found:
-        firsts = ((suite.question(outputs[0]), run.grades[id_][0]) for id_, outputs in run.outputs.items())
-        found = [_candidate(question, grade) for question, grade in firsts if question]
-    texts = [candidate for candidate in found if candidate.question.text.strip()]
-    return sorted(texts, key=lambda candidate: digest(candidate.question.case.id))
+def _candidate(case_id: str, labelled_row: int | None, rubric: Rubric, judgement: Judgement) -> Candidate:
+    levels = judgement.levels
+    at_top = all(levels.get(criterion.name) == max(criterion.levels) for criterion in rubric.criteria)
+    at_bottom = all(levels.get(criterion.name) == min(criterion.levels) for criterion in rubric.criteria)
+    return Candidate(case_id, labelled_row, bool(levels), at_top, at_bottom)
 
 
-def _with_room(pool: Sequence[Candidate], expect: str, count: int) -> list[Question]:
-    if expect == "lower":
-        return [c.question for c in sorted(pool, key=lambda c: not c.judged) if not c.at_bottom][:count]
-    places = {"top": 0, "bottom": 0}
-
-    def turn(candidate: Candidate) -> tuple[bool, int]:
-        end = "top" if candidate.at_top else "bottom" if candidate.at_bottom else None
-        if end:
-            places[end] += BOTTOMS_TO_A_TOP if end == "top" else 1
-        return not candidate.judged, places[end] if end else 0
-
-    return [candidate.question for candidate in sorted(pool, key=turn)[:count]]
-
-
-def _strangers(question: Question, pool: Sequence[Candidate]) -> Iterator[str]:
-    """Outputs that answer something else, from a place in the pool that depends on the text alone."""
-    start = int(digest(question.case.id, question.text), 16)
-    for step in range(len(pool)):
-        other = pool[(start + step) % len(pool)].question
-        if other.case.input != question.case.input and other.text != question.text:
-            yield other.text
-
-
-def run_probes(suite: Suite, pool: Sequence[Candidate], probes: Sequence[Probe]) -> list[Probed]:
-    picks = {expect: _with_room(pool, expect, suite.params.probe.texts) for expect in {p.expect for p in probes}}
+def run_probes(suite: Suite, pool: Pool, probes: Sequence[Probe]) -> list[Probed]:
+    """Judges each picked answer as it is, and as each probe alters it."""
+    count = suite.params.probe.texts
+    picks = {"same": pool.with_room_to_move(count), "lower": pool.with_room_to_fall(count)}
+    questions = {expect: [pool.question(candidate) for candidate in picked] for expect, picked in picks.items()}
     asked: dict[tuple[str, str], Question] = {}
     for probe in probes:
-        for question in picks[probe.expect]:
-            stranger = next(_strangers(question, pool), "") if probe.name == "off_topic" else ""
-            if stranger or probe.name != "off_topic":
-                source = digest(question.case.id, question.text)[:12]
-                asked[ORIGINAL, source], asked[probe.name, source] = question, probe.alter(question, stranger)
+        for question in questions[probe.expect]:
+            other_text = pool.text_of_another_case(question) if probe.name == "off_topic" else None
+            if altered := probe.alter(question, other_text):
+                source = digest(question.case.id, question.answer.identity)[:12]
+                asked[ORIGINAL, source] = question
+                asked[probe.name, source] = altered
+    judgements = suite.judge(list(asked.values()))
     return [
-        Probed(question.case.id, name, source, question.text, **judgement.fields())
-        for ((name, source), question), judgement in zip(asked.items(), suite.ask(list(asked.values())), strict=True)
+        Probed(question.case.id, name, source, question.answer.text, **structs.asdict(judgement))
+        for ((name, source), question), judgement in zip(asked.items(), judgements, strict=True)
     ]

@@ -6,15 +6,15 @@ The code and watched files that make up the call key are sent along, so a worker
 import tempfile
 import threading
 from concurrent.futures import CancelledError
-from contextlib import chdir
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from gradeline.calls.local.imports import local_files, project_root
 from gradeline.calls.model import Body, RejectedError, TransientError
 from gradeline.common.errors import GradelineError
 from gradeline.common.hashes import digest, files_under
-from gradeline.core.rows import Reply
+from gradeline.core.reply import Reply
+from gradeline.project.imports import local_files
+from gradeline.project.project import Project
 
 
 class Bundle(NamedTuple):
@@ -40,14 +40,15 @@ def run_on_worker(bundle: Bundle, body: Body) -> Reply:
                 (root / name).parent.mkdir(parents=True, exist_ok=True)
                 (root / name).write_bytes(content)
                 (root / name).chmod(mode)
-            with chdir(root / bundle.folder):
-                _unpacked[bundle.version] = bundle.kind(bundle.name, []), scratch
+            _unpacked[bundle.version] = bundle.kind(Project(root / bundle.folder), bundle.name, []), scratch
     reply: Reply = _unpacked[bundle.version][0].run(body)
     return reply
 
 
 class Cluster:
-    def __init__(self, address: str, kind: type, name: str, sources: list[Path], watch: list[Path]) -> None:
+    def __init__(
+        self, project: Project, address: str, kind: type, name: str, sources: list[Path], watch: list[Path]
+    ) -> None:
         try:
             import distributed
         except ImportError:
@@ -58,15 +59,15 @@ class Cluster:
         except (OSError, ValueError):
             raise GradelineError(f"Cannot reach the Dask scheduler at {address}. Check GRADELINE_DASK.") from None
         self.slots = max(1, sum(self.client.nthreads().values()))
-        code = {file for source in sources if source.suffix == ".py" for file in local_files(source)}
-        named = {file.resolve() for path in (*sources, *watch) for file in files_under(path)}
-        root = project_root()
+        code = {file for source in sources if source.suffix == ".py" for file in local_files(project, source)}
+        named = {file.resolve() for path in (*sources, *watch) for file in files_under(project.folder / path)}
+        root = project.repository
         files = {
             file.relative_to(root).as_posix(): (file.read_bytes(), file.stat().st_mode)
             for file in sorted(code | named)
             if file.is_relative_to(root)
         }
-        folder = Path.cwd().relative_to(root).as_posix()
+        folder = project.folder.relative_to(root).as_posix()
         # As a task and not scattered data, so that the scheduler can make it again when a worker dies.
         self.bundle = self.client.submit(Bundle, kind, name, folder, files, digest(name, folder, files))
 

@@ -12,9 +12,10 @@ from threading import Thread
 from typing import Any
 
 from gradeline.calls import settings
-from gradeline.calls.local.imports import import_roots
 from gradeline.calls.model import RejectedError
 from gradeline.common.errors import GradelineError
+from gradeline.project.imports import import_roots
+from gradeline.project.project import Project
 
 SHORTEST_LOAD_SECONDS = 120
 
@@ -64,14 +65,14 @@ class _Worker:
 class Hook:
     """`FILE:FUNCTION`."""
 
-    def __init__(self, spec: str) -> None:
+    def __init__(self, project: Project, spec: str) -> None:
         file, _, self.function = spec.rpartition(":")
-        self.spec, self.file, self.folder = spec, Path(file), Path.cwd()
+        self.spec, self.file, self.folder = spec, Path(file), project.folder
         if not (file and self.function.isidentifier()):
             raise GradelineError(f"'{spec}' is not FILE:FUNCTION")
-        if not self.file.is_file():
+        if not (self.folder / self.file).is_file():
             raise GradelineError(f"the file '{file}' does not exist")
-        self.roots = import_roots(self.file)
+        self.roots = import_roots(project, self.file)
         self._idle: SimpleQueue[_Worker] = SimpleQueue()
         self._workers: list[_Worker] = []
 

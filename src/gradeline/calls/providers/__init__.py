@@ -4,7 +4,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-from gradeline.calls.model import ChatModel
+from gradeline.calls.chat import ChatModel
 from gradeline.common.errors import GradelineError, unknown
 
 

@@ -9,9 +9,12 @@ from typing import TYPE_CHECKING, Any
 
 from gradeline.calls import settings, web
 from gradeline.calls.batches import BatchModel
-from gradeline.calls.model import CUT_OFF, Body, Chat, RejectedError, TransientError
+from gradeline.calls.chat import Chat, cut_off_error
+from gradeline.calls.model import Body, Call, RejectedError, TransientError
+from gradeline.calls.secrets import Secrets
 from gradeline.common.errors import GradelineError, unknown
-from gradeline.core.rows import Action, Reply
+from gradeline.core.message import Action, Message
+from gradeline.core.reply import Reply
 
 if TYPE_CHECKING:
     import anthropic
@@ -19,6 +22,7 @@ if TYPE_CHECKING:
 KEY = "ANTHROPIC_API_KEY"
 MAX_TOKENS = 8192  # thinking counts against it
 OPTIONS = ("max_tokens", "effort", "thinking", "stop_sequences", "tool_choice", "service_tier", "metadata")
+_SYSTEM_ROLES = ("system", "developer")
 _FINISHED = ("end_turn", "stop_sequence", "tool_use")
 
 
@@ -32,7 +36,7 @@ class Provider(BatchModel):
     def __init__(self, name: str, options: dict[str, Any]) -> None:
         super().__init__(name, options)
         self.url = os.environ.get("ANTHROPIC_BASE_URL") or None  # left to the SDK, whose profile may name one
-        self.endpoint = web.without_secrets(self.url or "https://api.anthropic.com")
+        self.endpoint = web.without_credentials(self.url or "https://api.anthropic.com")
         for option in options:
             if option in ("temperature", "top_p", "top_k", "seed"):
                 raise GradelineError(f"Anthropic's API takes no '{option}'; remove it from the options")
@@ -43,8 +47,8 @@ class Provider(BatchModel):
         body: Body = {"model": self.model_id, "max_tokens": MAX_TOKENS, **self.options}
         config = {"effort": body.pop("effort")} if "effort" in body else {}
         turns = chat.turns()
-        body["messages"] = [turn for turn in turns if turn["role"] != "system"]
-        system = "\n\n".join(turn["content"] for turn in turns if turn["role"] == "system")
+        body["messages"] = [_message(turn) for turn in turns if turn.role not in _SYSTEM_ROLES]
+        system = "\n\n".join(turn.text for turn in turns if turn.role in _SYSTEM_ROLES)
         if chat.schema:
             config["format"] = {"type": "json_schema", "schema": chat.schema}
             body["system"] = [{"type": "text", "text": system, "cache_control": {"type": "ephemeral"}}]
@@ -56,7 +60,7 @@ class Provider(BatchModel):
             ]
         return body | ({"output_config": config} if config else {})
 
-    def connect(self) -> None:
+    def connect(self, secrets: Secrets) -> None:
         if hasattr(self, "client"):
             return
         with _collector_paused():
@@ -109,17 +113,17 @@ class Provider(BatchModel):
         finally:
             self._idle.append(client)
 
-    def send(self, body: Body) -> Reply:
+    def send(self, call: Call) -> Reply:
         with self._translated(), self._free_client() as client:
             # Raw, because the SDK's own parsing is slow and accepts anything as a message.
-            content = client.messages.with_raw_response.create(**body).http_response.content
+            content = client.messages.with_raw_response.create(**call.body_to_send()).http_response.content
         return web.parse(content, self._read)
 
     def _read(self, message: Any) -> Reply:
         blocks, usage, stop = message["content"], message["usage"], message["stop_reason"]
         error = None
         if stop == "max_tokens":
-            error = CUT_OFF.format(limit=f" of {self.options.get('max_tokens', MAX_TOKENS)}")
+            error = cut_off_error(self.options.get("max_tokens", MAX_TOKENS))
         elif stop == "refusal":
             error = f"the model refused ({(message.get('stop_details') or {}).get('category') or 'no category'})"
         elif stop not in _FINISHED:
@@ -171,6 +175,18 @@ class Provider(BatchModel):
         if error.get("type") == "invalid_request_error":
             return RejectedError(f"invalid request: {error.get('message')}")
         return TransientError(result["type"])
+
+
+def _message(turn: Message) -> Body:
+    """The API joins user messages that follow each other, so the results of parallel calls need no merging here."""
+    if turn.answers:
+        result = {"type": "tool_result", "tool_use_id": turn.answers.id, "content": turn.text}
+        return {"role": "user", "content": [result | {"is_error": turn.is_error}]}
+    if not turn.tool_calls:
+        return {"role": turn.role, "content": turn.text}
+    blocks: list[Body] = [{"type": "text", "text": turn.text}] if turn.text else []
+    blocks += [{"type": "tool_use", "id": c.id, "name": c.name, "input": c.arguments} for c in turn.tool_calls]
+    return {"role": turn.role, "content": blocks}
 
 
 @contextmanager

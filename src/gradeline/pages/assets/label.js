@@ -60,7 +60,7 @@ function show() {
   $("finished").hidden = Boolean(text);
   if (!text) return;
   const output = el(".output", titled("Output", el(".text", text.output)));
-  const parts = [textBlock("Input", text.input), textBlock("Reference answer", text.expected), textBlock("Actions", text.actions)];
+  const parts = [textBlock("Input", text.input), textBlock("Reference answer", text.expected), ...text.parts.map(([title, part]) => textBlock(title, part))];
   $("text").replaceChildren(el("p.soft", text.id), ...parts.filter(Boolean), output);
   $("criteria").replaceChildren(...state.criteria.map(criterionCard));
 }

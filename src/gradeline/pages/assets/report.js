@@ -85,8 +85,7 @@ function showDetail(c) {
   const parts = [
     el(".stack.tight", el(".row", el("h2", c.id), pills(c), (c.tags ?? []).map((tag) => pill("tag", tag)), link), el("p.soft", facts.filter(Boolean).join(" · "))),
     textBlock("Input", c.input),
-    textBlock("Thinking", c.thinking),
-    textBlock("Actions", c.actions),
+    ...(c.parts ?? []).map(([title, text]) => textBlock(title, text)),
     titled("Output", output, whole),
     c.diff && titled(`Against ${against}`, el(".text", c.diff.map(([kind, text]) => el(marks[kind], text)))),
     textBlock("Reference answer", c.expected),

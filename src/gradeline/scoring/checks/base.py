@@ -1,84 +1,148 @@
 """What a check is, and the route by which every check is read and run."""
 
 from collections.abc import Callable, Iterator
-from typing import Any, TypeVar
+from typing import Any, Literal, NamedTuple, TypeVar
 
 import msgspec
 
 from gradeline.calls.model import RejectedError
-from gradeline.calls.replies import redact
 from gradeline.common.errors import GradelineError, unknown
-from gradeline.core.rows import Case, CheckResult, Reply
+from gradeline.core.case import Case, CheckSpec
+from gradeline.core.grade import CheckResult
+from gradeline.core.message import entries_text, json_text
+from gradeline.core.output import Output
 from gradeline.parsing.values import as_json_text, convert
+from gradeline.scoring.checks.resources import Resources
 
-Spec = dict[str, Any]
-Finding = tuple[bool, str]
+Part = Literal["text", "context", "messages", "metadata"]
 
 
-class Check(msgspec.Struct, kw_only=True, omit_defaults=True):
-    """Its fields are its options. `__post_init__` may refuse them with a ValueError."""
+class Subject(NamedTuple):
+    """What a check is run on."""
 
-    negated: bool = msgspec.field(default=False, name="not")
+    case: Case
+    output: Output
+    resources: Resources
 
-    def test(self, case: Case, output: Reply) -> Finding:
-        """Whether it holds, and what was found, worded so that it also explains the negated check's failure."""
-        raise NotImplementedError
 
-    def files(self) -> Iterator[str]:
-        """The files on which its result hangs."""
-        return iter(())
+class Finding(NamedTuple):
+    """What a check found. `words` describe the output, so that they also explain why the negated check fails."""
 
-    @classmethod
-    def read(cls, options: Spec) -> Spec:
-        """A chance to reshape what a person wrote before it is fitted to the fields."""
-        return options
+    holds: bool
+    words: str
+    score: float | None = None
 
 
 class UndecidedError(Exception):
     """The check can neither pass nor fail."""
 
 
+class Check(msgspec.Struct, kw_only=True, omit_defaults=True):
+    """Its fields are its options. `__post_init__` may refuse them with a ValueError."""
+
+    negated: bool = msgspec.field(default=False, name="not")
+    name: str = ""
+
+    def test(self, subject: Subject) -> Finding:
+        """Decides whether the check holds. Raises UndecidedError if it cannot."""
+        raise NotImplementedError
+
+    def files(self) -> Iterator[str]:
+        """The files on which its result depends."""
+        return iter(())
+
+    def validate(self, resources: Resources) -> None:
+        """Raises ValueError if a file that it names cannot be used."""
+
+    @classmethod
+    def read(cls, options: CheckSpec) -> CheckSpec:
+        """Reshapes what a person wrote, before it is fitted to the fields."""
+        return options
+
+
+class PartCheck(Check, kw_only=True):
+    """A check that reads the output's text, or the other part of the output that `in` names."""
+
+    part: Part = msgspec.field(default="text", name="in")
+
+    def test(self, subject: Subject) -> Finding:
+        return self.test_text(self.text_of(subject.output))
+
+    def test_text(self, text: str) -> Finding:
+        raise NotImplementedError
+
+    def value_of(self, output: Output) -> Any:
+        """The part as the target gave it. A missing part is an error, or a ban on it would pass with nothing tested."""
+        value = getattr(output, self.part)
+        if value is None or value == {}:
+            raise UndecidedError(f"the output has no {self.part}")
+        return value
+
+    def text_of(self, output: Output) -> str:
+        value = self.value_of(output)
+        if self.part == "context":
+            return "\n\n".join(passage.text for passage in output.passages())
+        if self.part == "messages":
+            return entries_text(output.conversation())
+        return json_text(value)
+
+
 CHECKS: dict[str, type[Check]] = {}
 C = TypeVar("C", bound=type[Check])
 
 
-def check(name: str) -> Callable[[C], C]:
+def check(type_name: str) -> Callable[[C], C]:
+    """Registers a class as the check of this `type`."""
+
     def register(kind: C) -> C:
-        CHECKS[name] = kind
+        CHECKS[type_name] = kind
         return kind
 
     return register
 
 
-def normalise(written: object) -> Spec:
-    """A check as a person wrote it, validated, in the form that rows hold."""
+def normalise(written: object) -> CheckSpec:
+    """Validates a check as a person wrote it, and gives it in the form that rows hold."""
     if not isinstance(written, dict) or "type" not in written:
         raise ValueError(f"a check needs a 'type', and this is {as_json_text(written)[:80]}")
     options = dict(written)
-    name = options.pop("type")
-    if not isinstance(name, str) or name not in CHECKS:
-        raise ValueError(unknown("check", name, CHECKS))
+    type_name = options.pop("type")
+    if not isinstance(type_name, str) or type_name not in CHECKS:
+        raise ValueError(unknown("check", type_name, CHECKS))
+    kind = CHECKS[type_name]
     try:
-        return {"type": name, **msgspec.to_builtins(convert(CHECKS[name].read(options), CHECKS[name], "option"))}
+        unit = convert(kind.read(options), kind, "option")
+        if not unit.name.isprintable() or len(unit.name) > 100:
+            raise ValueError("its name must be one line of at most 100 characters")
     except (ValueError, GradelineError) as error:
-        raise ValueError(f"check '{name}': {error}") from None
+        raise ValueError(f"check '{type_name}': {error}") from None
+    return {"type": type_name, **msgspec.to_builtins(unit)}
 
 
-def build(spec: Spec) -> Check:
+def build(spec: CheckSpec) -> Check:
     return msgspec.convert(spec, CHECKS[spec["type"]])
 
 
-def run_check(spec: Spec, case: Case, output: Reply) -> CheckResult:
+def run_check(spec: CheckSpec, subject: Subject) -> CheckResult:
     unit = build(spec)
+    result = CheckResult(spec["type"], "pass", name=unit.name)
     try:
-        holds, found = unit.test(case, output)
+        finding = unit.test(subject)
     except (UndecidedError, RejectedError) as error:
-        return CheckResult(spec["type"], "error", redact(str(error)))
+        result.status, result.reason = "error", subject.resources.secrets.redact_error(error)
     except RecursionError:
-        return CheckResult(spec["type"], "error", "the output is nested too deeply to check")
-    if holds != unit.negated:
-        return CheckResult(spec["type"], "pass")
-    return CheckResult(spec["type"], "fail", f"{found}, and should not" if unit.negated else found)
+        result.status, result.reason = "error", "the output is nested too deeply to check"
+    else:
+        result.score = finding.score
+        if finding.holds == unit.negated:
+            result.status = "fail"
+            result.reason = f"{finding.words}, and should not" if unit.negated else finding.words
+    return result
+
+
+def require_text(*values: str) -> None:
+    if not values or "" in values:
+        raise ValueError("the value is empty, so it tests nothing")
 
 
 def quoted(*values: object) -> str:

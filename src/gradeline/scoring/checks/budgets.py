@@ -4,8 +4,14 @@ from typing import Annotated, ClassVar, Literal
 
 from msgspec import Meta
 
-from gradeline.core.rows import Case, Reply
-from gradeline.scoring.checks.base import Check, Finding, UndecidedError, check
+from gradeline.core.output import Output
+from gradeline.scoring.checks.base import (
+    Check,
+    Finding,
+    Subject,
+    UndecidedError,
+    check,
+)
 
 
 class Budget(Check):
@@ -13,14 +19,14 @@ class Budget(Check):
     unit: ClassVar[str]
     if_unknown: ClassVar[str] = "the target must report it"
 
-    def used(self, output: Reply) -> float | None:
+    def used(self, output: Output) -> float | None:
         raise NotImplementedError
 
-    def test(self, case: Case, output: Reply) -> Finding:
-        used = self.used(output)
+    def test(self, subject: Subject) -> Finding:
+        used = self.used(subject.output)
         if used is None:
             raise UndecidedError(f"the number of {self.unit} is unknown: {self.if_unknown}")
-        return used <= self.value, f"took {used:.10g} {self.unit} (budget {self.value:.10g})"
+        return Finding(used <= self.value, f"took {used:.10g} {self.unit} (budget {self.value:.10g})")
 
 
 @check("max_ms")
@@ -28,7 +34,7 @@ class MaxMs(Budget):
     unit = "ms"
     if_unknown = "stored and batched outputs have no time"
 
-    def used(self, output: Reply) -> float | None:
+    def used(self, output: Output) -> float | None:
         return output.ms
 
 
@@ -36,7 +42,7 @@ class MaxMs(Budget):
 class MaxTurns(Budget):
     unit = "turns"
 
-    def used(self, output: Reply) -> float | None:
+    def used(self, output: Output) -> float | None:
         return output.turns
 
 
@@ -45,7 +51,7 @@ class MaxTokens(Budget):
     count: Literal["out", "in", "total"] = "out"
     unit = "tokens"
 
-    def used(self, output: Reply) -> float | None:
+    def used(self, output: Output) -> float | None:
         parts = {"out": [output.tokens_out], "in": [output.tokens_in], "total": [output.tokens_in, output.tokens_out]}
         return None if None in parts[self.count] else sum(part or 0 for part in parts[self.count])
 
@@ -53,7 +59,7 @@ class MaxTokens(Budget):
 @check("max_usd")
 class MaxUsd(Budget):
     unit = "dollars"
-    if_unknown = "it needs token counts, and the target's price in prices.yaml"
+    if_unknown = "the target must report it, or report its tokens and have a price in prices.yaml"
 
-    def used(self, output: Reply) -> float | None:
-        return getattr(output, "cost_usd", None)
+    def used(self, output: Output) -> float | None:
+        return output.cost_usd

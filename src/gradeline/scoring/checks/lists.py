@@ -7,11 +7,16 @@ from typing import Annotated
 
 from msgspec import Meta
 
-from gradeline.core.rows import Case, Reply
+from gradeline.core.output import Output
 from gradeline.parsing.values import as_json_text
 from gradeline.scoring.checks import patterns
-from gradeline.scoring.checks.base import Check, Finding, check, quoted
-from gradeline.scoring.checks.text import require_text
+from gradeline.scoring.checks.base import (
+    Finding,
+    PartCheck,
+    check,
+    quoted,
+    require_text,
+)
 
 Share = Annotated[float, Meta(ge=0, le=1)]
 _BULLET = re.compile(r"^[ \t]*(?:[-*•+]|\d+[.)])[ \t]+(.+)", re.MULTILINE)
@@ -23,12 +28,17 @@ def _names(item: str, wanted: str) -> bool:
     return bool(re.search(rf"(?<!\w){re.escape(wanted.casefold())}(?!\w)", item.casefold()))
 
 
-class ListCheck(Check, kw_only=True):
+class ListCheck(PartCheck, kw_only=True):
     pattern: str = ""
 
     def __post_init__(self) -> None:
         if self.pattern:
             patterns.compiled(self.pattern)
+
+    def text_of(self, output: Output) -> str:
+        if self.part == "context":  # each passage is one item
+            return json.dumps(self.value_of(output), ensure_ascii=False)
+        return super().text_of(output)
 
     def items(self, text: str) -> list[str]:
         """The pattern's matches, or a JSON array, or bullet and numbered lines, or the parts between commas."""
@@ -52,15 +62,18 @@ class Set(ListCheck):
         super().__post_init__()
         require_text(*self.value)
 
-    def test(self, case: Case, output: Reply) -> Finding:
-        items = list({item.casefold(): item for item in self.items(output.text)}.values())
+    def test_text(self, text: str) -> Finding:
+        items = list({item.casefold(): item for item in self.items(text)}.values())
         missing = [wanted for wanted in self.value if not any(_names(item, wanted) for item in items)]
         extra = [item for item in items if not any(_names(item, wanted) for wanted in self.value)]
         precision = (len(items) - len(extra)) / len(items) if items else 0.0
         recall = (len(self.value) - len(missing)) / len(self.value)
         found = f"has precision {precision:.2f} and recall {recall:.2f}"
-        found += "".join(f"; {word} {quoted(*some)}" for word, some in (("lacks", missing), ("adds", extra)) if some)
-        return precision >= self.precision and recall >= self.recall, found
+        if missing:
+            found += f"; lacks {quoted(*missing)}"
+        if extra:
+            found += f"; adds {quoted(*extra)}"
+        return Finding(precision >= self.precision and recall >= self.recall, found)
 
 
 @check("ranked")
@@ -72,8 +85,10 @@ class Ranked(ListCheck):
         super().__post_init__()
         require_text(self.value)
 
-    def test(self, case: Case, output: Reply) -> Finding:
-        for place, item in enumerate(self.items(output.text), 1):
+    def test_text(self, text: str) -> Finding:
+        for place, item in enumerate(self.items(text), 1):
             if _names(item, self.value):
-                return place <= self.top, f"lists {quoted(self.value)} in place {place} (top {self.top} needed)"
-        return False, f"does not list {quoted(self.value)}"
+                return Finding(
+                    place <= self.top, f"lists {quoted(self.value)} in place {place} (top {self.top} needed)"
+                )
+        return Finding(False, f"does not list {quoted(self.value)}")

@@ -6,8 +6,11 @@ from typing import Annotated
 
 from msgspec import Meta
 
-from gradeline.core.rows import Case, Reply
-from gradeline.scoring.checks.base import Check, Finding, check
+from gradeline.scoring.checks.base import (
+    Finding,
+    PartCheck,
+    check,
+)
 
 # A hyphen after a letter or digit, as in "3-5" or "A-7", is no minus sign.
 _NUMBER = re.compile(
@@ -28,7 +31,7 @@ def _read(text: str, option: str) -> Decimal:
 
 
 @check("number")
-class Number(Check):
+class Number(PartCheck):
     """The last number in the text. A tolerance that ends in % is relative."""
 
     value: str
@@ -42,28 +45,28 @@ class Number(Check):
         wanted, tolerance = _read(self.value, "value"), _read(self.tolerance, "tolerance")
         return abs(wanted) * tolerance / 100 if self.tolerance.strip().endswith("%") else tolerance
 
-    def test(self, case: Case, output: Reply) -> Finding:
-        numbers = list(_NUMBER.finditer(output.text))
+    def test_text(self, text: str) -> Finding:
+        numbers = list(_NUMBER.finditer(text))
         if not numbers:
-            return False, "holds no number"
+            return Finding(False, "holds no number")
         close = abs(_value(numbers[-1]) - _read(self.value, "value")) <= self._slack()
         wanted = self.value if self.tolerance == "0" else f"within {self.tolerance} of {self.value}"
-        return close, f"ends with the number {numbers[-1][0][:40]}, which is {'' if close else 'not '}{wanted}"
+        return Finding(close, f"ends with the number {numbers[-1][0][:40]}, which is {'' if close else 'not '}{wanted}")
 
 
 @check("max_words")
-class MaxWords(Check):
+class MaxWords(PartCheck):
     value: Annotated[int, Meta(ge=0)]
 
-    def test(self, case: Case, output: Reply) -> Finding:
-        words = len(output.text.split())
-        return words <= self.value, f"has {words} words (at most {self.value})"
+    def test_text(self, text: str) -> Finding:
+        words = len(text.split())
+        return Finding(words <= self.value, f"has {words} words (at most {self.value})")
 
 
 @check("min_words")
-class MinWords(Check):
+class MinWords(PartCheck):
     value: Annotated[int, Meta(ge=0)]
 
-    def test(self, case: Case, output: Reply) -> Finding:
-        words = len(output.text.split())
-        return words >= self.value, f"has {words} words (at least {self.value})"
+    def test_text(self, text: str) -> Finding:
+        words = len(text.split())
+        return Finding(words >= self.value, f"has {words} words (at least {self.value})")

@@ -3,18 +3,25 @@
 import json
 from collections.abc import Iterator
 from functools import lru_cache
-from pathlib import Path
 from typing import Any
 
 import msgspec
 from msgspec import UNSET
 
-from gradeline.core.rows import Case, Reply
-from gradeline.parsing.documents import read_document, refuse_constant
+from gradeline.core.case import CheckSpec
+from gradeline.parsing.documents import refuse_constant
 from gradeline.parsing.json_paths import json_path
-from gradeline.parsing.values import Typed, plain
+from gradeline.parsing.values import Typed
 from gradeline.scoring.checks import patterns
-from gradeline.scoring.checks.base import Check, Finding, Spec, UndecidedError, check, quoted
+from gradeline.scoring.checks.base import (
+    Finding,
+    PartCheck,
+    Subject,
+    UndecidedError,
+    check,
+    quoted,
+)
+from gradeline.scoring.checks.resources import Resources
 
 
 def same_json(found: Any, wanted: Any) -> bool:
@@ -34,20 +41,22 @@ def keep_leading_zeros(value: Any) -> Any:
 
 
 @check("json")
-class Json(Check):
+class Json(PartCheck):
     @classmethod
-    def read(cls, options: Spec) -> Spec:
+    def read(cls, options: CheckSpec) -> CheckSpec:
         return {key: value for key, value in options.items() if (key, value) != ("value", True)}
 
-    def test(self, case: Case, output: Reply) -> Finding:
-        try:
-            document = json.loads(output.text, parse_constant=refuse_constant)
-        except ValueError as error:
-            return False, f"is not JSON: {error}"
-        return self.test_document(document)
+    def test(self, subject: Subject) -> Finding:
+        document = self.value_of(subject.output)
+        if self.part == "text":
+            try:
+                document = json.loads(document, parse_constant=refuse_constant)
+            except ValueError as error:
+                return Finding(False, f"is not JSON: {error}")
+        return self.test_document(document, subject.resources)
 
-    def test_document(self, document: Any) -> Finding:
-        return True, "is JSON"
+    def test_document(self, document: Any, resources: Resources) -> Finding:
+        return Finding(True, "is JSON")
 
 
 @check("json_path")
@@ -58,19 +67,19 @@ class JsonPath(Json):
     value: Any = UNSET
 
     @classmethod
-    def read(cls, options: Spec) -> Spec:
+    def read(cls, options: CheckSpec) -> CheckSpec:
         return dict(keep_leading_zeros(options))
 
     def __post_init__(self) -> None:
         json_path(self.path)
 
-    def test_document(self, document: Any) -> Finding:
+    def test_document(self, document: Any, resources: Resources) -> Finding:
         found = json_path(self.path)(document)
         if not found:
-            return False, f"has nothing at {self.path}"
+            return Finding(False, f"has nothing at {self.path}")
         holds = self.value is UNSET or any(same_json(item, self.value) for item in found)
         shown = ", ".join(msgspec.json.encode(item).decode(errors="replace")[:80] for item in found[:5])
-        return holds, f"has {shown} at {self.path}" + ("" if holds else f", not {json.dumps(self.value)[:80]}")
+        return Finding(holds, f"has {shown} at {self.path}" + ("" if holds else f", not {json.dumps(self.value)[:80]}"))
 
 
 def _timed_pattern(validator: Any, pattern: str, instance: object, schema: object) -> Iterator[Exception]:
@@ -98,11 +107,6 @@ def _validator(schema_text: bytes) -> Any:
     return extend(kind, {"pattern": _timed_pattern})(schema, registry=Registry())
 
 
-@lru_cache(maxsize=256)
-def _schema_file(path: Path, _changed: int) -> bytes:
-    return msgspec.json.encode(plain(read_document(path)))
-
-
 @check("json_schema")
 class JsonSchema(Json):
     """The value is a schema, or the path of a file that holds one."""
@@ -110,33 +114,33 @@ class JsonSchema(Json):
     value: str | dict[str, Any]
 
     @classmethod
-    def read(cls, options: Spec) -> Spec:
+    def read(cls, options: CheckSpec) -> CheckSpec:
         inline = isinstance(value := options.get("value"), str) and value.lstrip().startswith("{")
         return options | {"value": json.loads(options["value"])} if inline else options
 
     def __post_init__(self) -> None:
-        self._validator()
+        if isinstance(self.value, dict):
+            _validator(msgspec.json.encode(self.value))
 
     def files(self) -> Iterator[str]:
         if isinstance(self.value, str):
             yield self.value
 
-    def _validator(self) -> Any:
-        if isinstance(self.value, dict):
-            return _validator(msgspec.json.encode(self.value))
-        path = Path(self.value).absolute()
-        if not path.is_file():
-            raise ValueError(f"the file '{self.value}' does not exist")
-        return _validator(_schema_file(path, path.stat().st_mtime_ns))
+    def validate(self, resources: Resources) -> None:
+        self._validator(resources)
 
-    def test_document(self, document: Any) -> Finding:
+    def _validator(self, resources: Resources) -> Any:
+        schema = resources.document(self.value) if isinstance(self.value, str) else self.value
+        return _validator(msgspec.json.encode(schema))
+
+    def test_document(self, document: Any, resources: Resources) -> Finding:
         from jsonschema.exceptions import best_match
         from referencing.exceptions import Unresolvable
 
         try:
-            fault = best_match(self._validator().iter_errors(document))
+            fault = best_match(self._validator(resources).iter_errors(document))
         except Unresolvable as error:
             raise UndecidedError(f"the schema refers to something outside it: {error}") from None
         if fault is None:
-            return True, "fits the schema"
-        return False, f"does not fit the schema at {fault.json_path}: {fault.message[:200]}"
+            return Finding(True, "fits the schema")
+        return Finding(False, f"does not fit the schema at {fault.json_path}: {fault.message[:200]}")

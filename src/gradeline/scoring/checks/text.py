@@ -7,27 +7,26 @@ from typing import Annotated, Literal
 
 from msgspec import Meta
 
-from gradeline.core.rows import Case, Reply
 from gradeline.scoring.checks import patterns
-from gradeline.scoring.checks.base import Check, Finding, UndecidedError, check, quoted
+from gradeline.scoring.checks.base import (
+    Finding,
+    PartCheck,
+    UndecidedError,
+    check,
+    quoted,
+    require_text,
+)
 
 MOST_EDIT_WORK = 10**10  # the product of the two lengths
 
 
-class TextCheck(Check, kw_only=True):
+class TextCheck(PartCheck, kw_only=True):
     ignore_case: bool = True
 
     def fold(self, text: str) -> str:
-        return (
-            unicodedata.normalize("NFC", text).casefold().replace("\N{NO-BREAK SPACE}", " ")
-            if self.ignore_case
-            else text
-        )
-
-
-def require_text(*values: str) -> None:
-    if not values or "" in values:
-        raise ValueError("the value is empty, so it tests nothing")
+        if not self.ignore_case:
+            return text
+        return unicodedata.normalize("NFC", text).casefold().replace("\N{NO-BREAK SPACE}", " ")
 
 
 @check("contains")
@@ -37,16 +36,16 @@ class Contains(TextCheck):
     def __post_init__(self) -> None:
         require_text(self.value)
 
-    def test(self, case: Case, output: Reply) -> Finding:
-        found = self.fold(self.value) in self.fold(output.text)
-        return found, f"{'contains' if found else 'does not contain'} {quoted(self.value)}"
+    def test_text(self, text: str) -> Finding:
+        found = self.fold(self.value) in self.fold(text)
+        return Finding(found, f"{'contains' if found else 'does not contain'} {quoted(self.value)}")
 
 
 @check("not_contains")
 class NotContains(Contains):
-    def test(self, case: Case, output: Reply) -> Finding:
-        found, finding = super().test(case, output)
-        return not found, finding
+    def test_text(self, text: str) -> Finding:
+        finding = super().test_text(text)
+        return Finding(not finding.holds, finding.words)
 
 
 @check("contains_all")
@@ -56,14 +55,16 @@ class ContainsAll(TextCheck):
     def __post_init__(self) -> None:
         require_text(*self.value)
 
-    def present(self, output: Reply) -> list[str]:
-        text = self.fold(output.text)
-        return [item for item in self.value if self.fold(item) in text]
+    def present(self, text: str) -> list[str]:
+        folded = self.fold(text)
+        return [item for item in self.value if self.fold(item) in folded]
 
-    def test(self, case: Case, output: Reply) -> Finding:
-        present = set(self.present(output))
+    def test_text(self, text: str) -> Finding:
+        present = set(self.present(text))
         missing = [item for item in self.value if item not in present]
-        return not missing, f"lacks {quoted(*missing)}" if missing else f"contains all of {quoted(*self.value)}"
+        return Finding(
+            not missing, f"lacks {quoted(*missing)}" if missing else f"contains all of {quoted(*self.value)}"
+        )
 
 
 @check("contains_any")
@@ -75,9 +76,9 @@ class ContainsAny(ContainsAll):
         if not 1 <= self.min <= len(self.value):
             raise ValueError(f"min is {self.min}, and must be from 1 to {len(self.value)}")
 
-    def test(self, case: Case, output: Reply) -> Finding:
-        count = len(set(self.present(output)))
-        return count >= self.min, f"contains {count} of {quoted(*self.value)} ({self.min} needed)"
+    def test_text(self, text: str) -> Finding:
+        count = len(set(self.present(text)))
+        return Finding(count >= self.min, f"contains {count} of {quoted(*self.value)} ({self.min} needed)")
 
 
 class WholeTextCheck(TextCheck, kw_only=True):
@@ -92,9 +93,9 @@ class WholeTextCheck(TextCheck, kw_only=True):
 class Equals(WholeTextCheck):
     value: str
 
-    def test(self, case: Case, output: Reply) -> Finding:
-        same = self.fold(output.text) == self.fold(self.value)
-        return same, f"is {quoted(output.text)}" + ("" if same else f", not {quoted(self.value)}")
+    def test_text(self, text: str) -> Finding:
+        same = self.fold(text) == self.fold(self.value)
+        return Finding(same, f"is {quoted(text)}" + ("" if same else f", not {quoted(self.value)}"))
 
 
 @check("one_of")
@@ -104,9 +105,9 @@ class OneOf(WholeTextCheck):
     def __post_init__(self) -> None:
         require_text(*self.value)
 
-    def test(self, case: Case, output: Reply) -> Finding:
-        among = self.fold(output.text) in map(self.fold, self.value)
-        return among, f"is {quoted(output.text)}" + ("" if among else f", not one of {quoted(*self.value)}")
+    def test_text(self, text: str) -> Finding:
+        among = self.fold(text) in map(self.fold, self.value)
+        return Finding(among, f"is {quoted(text)}" + ("" if among else f", not one of {quoted(*self.value)}"))
 
 
 @check("starts_with")
@@ -116,13 +117,13 @@ class StartsWith(WholeTextCheck):
     def __post_init__(self) -> None:
         require_text(self.value)
 
-    def test(self, case: Case, output: Reply) -> Finding:
-        starts = self.fold(output.text).startswith(self.fold(self.value))
-        return starts, f"{'starts' if starts else 'does not start'} with {quoted(self.value)}"
+    def test_text(self, text: str) -> Finding:
+        starts = self.fold(text).startswith(self.fold(self.value))
+        return Finding(starts, f"{'starts' if starts else 'does not start'} with {quoted(self.value)}")
 
 
 @check("regex")
-class Regex(Check):
+class Regex(PartCheck):
     value: str
     ignore_case: bool = False
 
@@ -130,13 +131,13 @@ class Regex(Check):
         require_text(self.value)
         patterns.compiled(self.value, self.ignore_case)
 
-    def test(self, case: Case, output: Reply) -> Finding:
-        found = bool(patterns.find(self.value, output.text, self.ignore_case))
-        return found, f"{'matches' if found else 'does not match'} {quoted(self.value)}"
+    def test_text(self, text: str) -> Finding:
+        found = bool(patterns.find(self.value, text, self.ignore_case))
+        return Finding(found, f"{'matches' if found else 'does not match'} {quoted(self.value)}")
 
 
 @check("overlap")
-class Overlap(Check):
+class Overlap(PartCheck):
     """Likeness to a text, from 0 to 1: token F1, or 1 less the edit distance over the longer length."""
 
     value: str
@@ -144,16 +145,24 @@ class Overlap(Check):
     min: Annotated[float, Meta(ge=0, le=1)] = 0.8
     max_edits: Annotated[int, Meta(ge=0)] | None = None
 
-    def test(self, case: Case, output: Reply) -> Finding:
+    def test_text(self, text: str) -> Finding:
         if self.max_edits is not None:
-            edits = self._edits(output.text)
-            return edits <= self.max_edits, f"is {edits} edits from {quoted(self.value)} (limit {self.max_edits})"
-        if self.method == "edit":
-            likeness = 1 - self._edits(output.text) / max(len(output.text), len(self.value), 1)
-        else:
-            ours, theirs = (Counter(re.findall(r"\w+", text.casefold())) for text in (output.text, self.value))
-            likeness = 2 * (ours & theirs).total() / (ours.total() + theirs.total()) if ours or theirs else 1.0
-        return likeness >= self.min - 1e-12, f"overlaps {likeness:.2f} with {quoted(self.value)} ({self.min} needed)"
+            edits = self._edits(text)
+            return Finding(
+                edits <= self.max_edits, f"is {edits} edits from {quoted(self.value)} (limit {self.max_edits})"
+            )
+        likeness = self._edit_likeness(text) if self.method == "edit" else self._token_f1(text)
+        words = f"overlaps {likeness:.2f} with {quoted(self.value)} ({self.min} needed)"
+        return Finding(likeness >= self.min - 1e-12, words, score=likeness)
+
+    def _edit_likeness(self, text: str) -> float:
+        return 1 - self._edits(text) / max(len(text), len(self.value), 1)
+
+    def _token_f1(self, text: str) -> float:
+        given, wanted = (Counter(re.findall(r"\w+", side.casefold())) for side in (text, self.value))
+        if not (given or wanted):
+            return 1.0
+        return 2 * (given & wanted).total() / (given.total() + wanted.total())
 
     def _edits(self, text: str) -> int:
         from rapidfuzz.distance import Levenshtein

@@ -11,24 +11,21 @@ from collections.abc import Iterator
 from functools import cached_property
 from pathlib import Path
 
-from gradeline.common.git import git, repository_root
+from gradeline.common.git import git
 from gradeline.common.hashes import digest, digest_path
+from gradeline.project.project import Project
 
 _BY_NAME = {"import_module", "__import__", "run_module"}
 _BY_PATH = {"spec_from_file_location", "SourceFileLoader", "run_path", "exec", "iter_modules", "walk_packages"}
 _ANYTHING = "*"
 
 
-def project_root() -> Path:
-    return repository_root(Path.cwd()) or Path.cwd()
-
-
-def import_roots(entry: Path) -> list[Path]:
+def import_roots(project: Project, entry: Path) -> list[Path]:
     """What a hook can import from. These go first on its path, so an experiment runs its own copy of the code."""
-    package = entry.resolve().parent
+    package = (project.folder / entry).resolve().parent
     while (package / "__init__.py").exists():
         package = package.parent
-    roots = [package, Path.cwd(), project_root(), project_root() / "src"]
+    roots = [package, project.folder, project.repository, project.repository / "src"]
     return list(dict.fromkeys(roots))
 
 
@@ -63,15 +60,16 @@ def _along(root: Path, name: str) -> Iterator[Path]:
 
 
 class _Finder:
-    def __init__(self, entry: Path) -> None:
+    def __init__(self, project: Project, entry: Path) -> None:
         installed = (sys.prefix, sys.base_prefix)
         elsewhere = [Path(p) for p in sys.path if p and not p.startswith(installed) and "-packages" not in p]
-        self.roots, self.elsewhere = import_roots(entry), elsewhere
+        self.roots, self.elsewhere = import_roots(project, entry), elsewhere
+        self.repository = project.repository
 
     @cached_property
     def project_files(self) -> list[Path]:
-        root = project_root()
-        listed = git("ls-files", "-z", "--cached", "--others", "--exclude-standard", "*.py", folder=root) or ""
+        root = self.repository
+        listed = git(root, "ls-files", "-z", "--cached", "--others", "--exclude-standard", "*.py") or ""
         names = [
             name for name in listed.split("\0") if name and not {"gradeline", "site-packages"} & {*name.split("/")}
         ]
@@ -82,7 +80,7 @@ class _Finder:
         """For each top-level name, the folders from which code that edits sys.path could import it."""
         roots: dict[str, set[Path]] = {}
         for file in self.project_files:
-            for path in (file.with_suffix(""), *file.parents[: len(file.relative_to(project_root()).parts) - 1]):
+            for path in (file.with_suffix(""), *file.parents[: len(file.relative_to(self.repository).parts) - 1]):
                 roots.setdefault(path.name, set()).add(path.parent)
         return roots
 
@@ -102,8 +100,8 @@ class _Finder:
         return found or [file for root in self.elsewhere for file in _along(root, name)]
 
 
-def local_files(entry: Path) -> set[Path]:
-    finder, found = _Finder(entry), {entry.resolve()}
+def local_files(project: Project, entry: Path) -> set[Path]:
+    finder, found = _Finder(project, entry), {(project.folder / entry).resolve()}
     unread = list(found)
     while unread:
         importer = unread.pop()
@@ -114,9 +112,10 @@ def local_files(entry: Path) -> set[Path]:
     return found
 
 
-def source_digest(entry: Path) -> str | None:
+def source_digest(project: Project, entry: Path) -> str | None:
     """Of a file and, for Python, of the local code that it runs, whatever the checkout's place and line endings."""
+    entry = project.folder / entry
     if entry.suffix != ".py" or not entry.is_file():
         return digest_path(entry)
-    contents = ((file.name, file.read_bytes().replace(b"\r\n", b"\n")) for file in local_files(entry))
+    contents = ((file.name, file.read_bytes().replace(b"\r\n", b"\n")) for file in local_files(project, entry))
     return digest(sorted((name, hashlib.sha256(content).hexdigest()) for name, content in contents))

@@ -1,0 +1,91 @@
+"""A team's own HTTP endpoint, as something that the call path can call."""
+
+import os
+from collections.abc import Callable, Collection, Iterator
+from urllib.parse import parse_qsl, quote, urlsplit
+
+from gradeline.calls import web
+from gradeline.calls.endpoint_replies import AnswerReader
+from gradeline.calls.model import Call, Model, RejectedError, TransientError
+from gradeline.calls.replies import reply_from_own_code
+from gradeline.calls.secrets import Secrets
+from gradeline.common.errors import GradelineError
+from gradeline.common.hashes import digest
+from gradeline.core.reply import Reply
+from gradeline.core.row import FORMAT
+from gradeline.parsing.templates import PLACEHOLDER
+from gradeline.project.variables import has_secret_name, without_secrets
+
+TRIES_ON_500 = 3
+CREDENTIAL_HEADERS = ("authorization", "proxy-authorization", "cookie")
+
+
+def _variables_in(template: str) -> list[str]:
+    return [name.removeprefix("env.") for name in PLACEHOLDER.findall(template)]
+
+
+def _fill(template: str, escape: Callable[[str], str] = str) -> str:
+    def value_of(name: str) -> str:
+        if not (value := web.key_from(name)):
+            raise GradelineError(f"The target needs the variable {name}. Set it, then run the same command.")
+        return escape(value)
+
+    return PLACEHOLDER.sub(lambda found: value_of(found[1].removeprefix("env.")), template)
+
+
+class Endpoint(Model):
+    concurrency = (4, 64)
+    advice = "Start it, or correct generate.model."
+
+    def __init__(self, url: str, headers: dict[str, str], answer: str, not_secret: Collection[str]) -> None:
+        self.url, self.headers = url, headers
+        for template in (url, *headers.values()):
+            _validate(template)
+        self.name = self.endpoint = web.without_credentials(url)
+        self.reader = AnswerReader(answer)
+        self.variables = [name for template in (url, *headers.values()) for name in _variables_in(template)]
+        self.credentials = set(self._credentials()) - set(not_secret)
+        settings = {
+            name: without_secrets(name, os.environ.get(name), not_secret)
+            for name in self.variables
+            if name not in self.credentials
+        }
+        # The format is in it because format 1 kept only a part of what an endpoint returned.
+        self.origin = digest(FORMAT, url, answer, sorted(headers.items()), settings)
+        self.endpoint_hash = digest(self.endpoint, settings)[:12]
+
+    def _credentials(self) -> Iterator[str]:
+        """The variables that stand where a secret goes, whatever they are called."""
+        parts = urlsplit(self.url)
+        yield from _variables_in(parts.netloc.rpartition("@")[0])
+        for name, template in [*parse_qsl(parts.query), *self.headers.items()]:
+            if has_secret_name(name) or name.lower() in CREDENTIAL_HEADERS:
+                yield from _variables_in(template)
+
+    def connect(self, secrets: Secrets) -> None:
+        for name in self.variables:
+            secrets.add(name, web.key_from(name), errors_only=name not in self.credentials)
+        headers = {name: _fill(value) for name, value in self.headers.items()}
+        self.poster = web.Poster(_fill(self.url, lambda value: quote(value, safe="")), headers)
+
+    def send(self, call: Call) -> Reply:
+        # The endpoint is what is being tested: its crash or time-out on one input is that case's error.
+        try:
+            response = self.poster.post(call.body_to_send()["request"])
+        except web.NoAnswerError as error:
+            raise RejectedError(str(error)) from None
+        status = response.status_code
+        if not 200 <= status < 300:
+            failure = web.failure(status, response.headers, response.content, self.name, "generate.options.headers")
+            if status == 500 and isinstance(failure, TransientError):
+                raise RejectedError(str(failure), TRIES_ON_500)
+            raise failure
+        return reply_from_own_code(self.reader.read(response.content, response.headers.get("content-type", "")))
+
+
+def _validate(template: str) -> None:
+    for name in PLACEHOLDER.findall(template):
+        if not name.startswith("env."):
+            raise ValueError(f"the URL and headers take only {{{{ env.NAME }}}}, not '{name}'")
+    if "${" in template:
+        raise ValueError("write a secret as {{ env.NAME }}: DVC claims the form with a dollar sign")

@@ -1,0 +1,54 @@
+"""A caller that counts the calls which the cache cannot answer, and makes none."""
+
+from dataclasses import dataclass
+
+from gradeline.calls.caller import Caller
+from gradeline.calls.model import Call, Model, Role
+from gradeline.calls.scheduler import Sender
+from gradeline.core.reply import Reply
+from gradeline.project.project import Project
+
+
+@dataclass
+class Need:
+    """The calls that one model would get."""
+
+    model: Model
+    role: Role
+    calls: int = 0
+    request_bytes: int = 0
+
+
+class Planner(Caller):
+    wants_all_calls_first = False
+
+    def __init__(self, project: Project) -> None:
+        super().__init__(project)
+        self._needs: dict[Model, Need] = {}
+        self._counted: set[str] = set()
+        self._made_up: list[Reply] = []
+
+    def take_needs(self) -> list[Need]:
+        """What has been asked for since this was last called."""
+        needs, self._needs = self._needs, {}
+        return list(needs.values())
+
+    def _sender(self) -> Sender:
+        return self
+
+    def add(self, call: Call) -> None:
+        if call.key not in self._counted:
+            self._counted.add(call.key)
+            need = self._needs.setdefault(call.model, Need(call.model, call.role))
+            need.calls += 1
+            need.request_bytes += call.size
+        # A made-up output lets the judge's calls be counted too. An error keeps the judge from being asked again.
+        error = "planned" if call.role == "judge" else None
+        self._made_up.append(Reply(key=call.key, text=call.key * 12, model=call.model.name, error=error))
+
+    def collect(self) -> list[Reply]:
+        replies, self._made_up = self._made_up, []
+        return replies
+
+    def close(self) -> None:
+        self._made_up = []

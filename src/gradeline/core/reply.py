@@ -1,0 +1,67 @@
+"""What one call gave. Replies belong to the cache, and rows carry copies so that a teammate need not pay again."""
+
+from typing import Any
+
+from msgspec import Struct, field
+
+from gradeline.common.hashes import digest
+from gradeline.core.message import Action, RawMessage
+from gradeline.core.output import Passage
+
+
+class Extras(Struct, omit_defaults=True):
+    """What own code or an endpoint returned that a model's reply has no place for."""
+
+    messages: list[RawMessage] | None = None
+    context: list[Passage] | None = None
+    metadata: dict[str, Any] = {}
+
+
+class Reply(Struct, omit_defaults=True, kw_only=True):
+    key: str = ""
+
+    # What came back.
+    text: str = ""
+    thinking: str = ""
+    actions: list[Action] = []
+    error: str | None = None
+
+    # The bill. `tokens_in` includes the cached tokens.
+    turns: int | None = None
+    tokens_in: int | None = None
+    tokens_out: int | None = None
+    tokens_cache_read: int = 0
+    tokens_cache_write: int = 0
+    batch: bool = False
+    ms: int | None = None
+
+    # Where and when it was asked.
+    day: str = field(default="", name="at")
+    model: str = ""
+    role: str = ""
+    endpoint: str = ""
+    request_bytes: int = 0
+
+    # Since format 2. They enter the checksum only when set, so that the checksums of format 1 still hold.
+    extras: Extras | None = None
+    cost_usd: float | None = None  # as own code reported it
+    leaked: list[str] | None = None  # the variables whose values the assistant said; None in format 1
+    redacted: list[str] | None = None  # the variables whose values were taken out anywhere
+
+    content_in_row: bool = False  # what came back is left out of this copy, since the row's output holds the same
+    checksum: str = field(default="", name="seal")  # only stored replies have one; it keeps edited rows out
+
+    def compute_checksum(self) -> str:
+        values = [getattr(self, name) for name in _FORMAT_1_FIELDS]
+        values += [(name, value) for name in _LATER_FIELDS if (value := getattr(self, name)) is not None]
+        return digest(values)[:16]
+
+    @property
+    def will_be_retried(self) -> bool:
+        """Whether it is an error that was not billed, and so was not stored."""
+        return self.error is not None and not self.checksum
+
+
+_FIELDS = Reply.__struct_fields__
+_FORMAT_1_FIELDS = _FIELDS[: _FIELDS.index("extras")]
+_LATER_FIELDS = _FIELDS[_FIELDS.index("extras") : _FIELDS.index("content_in_row")]

@@ -1,0 +1,45 @@
+"""Which environment variables hold secrets."""
+
+import re
+from collections.abc import Collection
+from urllib.parse import unquote
+
+_SECRET_NAME = re.compile(r"(KEY|TOKEN|SECRET|PASSWORD)$|(^|_)(KEY|TOKEN|SECRET|PASSWORD|PASSWD|PASS|AUTH)(_|$)|._PWD$")
+_SURELY_SECRET_NAME = re.compile(r"(API|ACCESS|PRIVATE|LICEN[CS]E)_?KEY|SECRET|PASSWORD|(TOKEN|PASS|PASSWD|PWD|AUTH)$")
+SHORTEST_KEY = 16
+_URL_PASSWORD = re.compile(r"://[^/:@\s]*:([^/\s]+)@")
+_URL_PARAMETER = re.compile(r"[?&;]([\w-]+)=([^&;\s]+)")
+
+
+def has_secret_name(name: str) -> bool:
+    """For the name of a variable, a header or a URL's parameter."""
+    return bool(_SECRET_NAME.search(name.upper().replace("-", "_")))
+
+
+def secrets_in(name: str, value: str) -> list[str]:
+    """The secrets that a variable holds: its whole value, or the credentials inside a URL."""
+    value = value.strip()
+    in_url = []
+    if "://" in value:
+        in_url += _URL_PASSWORD.findall(value)
+        in_url += [given for parameter, given in _URL_PARAMETER.findall(value) if has_secret_name(parameter)]
+    # AUTH_URL and TOKEN_FILE say where a secret is to be had, and are none themselves.
+    is_address = name.upper().endswith(("_URL", "_URI", "_ENDPOINT", "_HOST", "_FILE", "_PATH", "_DIR", "_SOCK"))
+    whole = [value] if value and has_secret_name(name) and not is_address else []
+    return [*whole, *in_url, *map(unquote, in_url)]
+
+
+def without_secrets(name: str, value: str | None, not_secret: Collection[str]) -> str | None:
+    """What counts of a variable when results are compared. Teammates have different keys, and must share results.
+
+    A short value under a name such as SORT_KEY or TOKEN_LIMIT is a setting, and a change to it must not be missed.
+    """
+    if value is None or name in not_secret:
+        return value
+    secrets = secrets_in(name, value)
+    if value.strip() in secrets:
+        is_setting = len(value.strip()) < SHORTEST_KEY and not _SURELY_SECRET_NAME.search(name.upper())
+        return value if is_setting else None
+    for secret in secrets:
+        value = value.replace(secret, "")
+    return value

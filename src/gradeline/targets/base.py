@@ -1,0 +1,103 @@
+"""What every target does, and what those that make calls share."""
+
+import os
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+from gradeline.calls.caller import Caller
+from gradeline.calls.chat import Tool
+from gradeline.calls.drivers import Driver, ask
+from gradeline.calls.model import Body, Call, Model
+from gradeline.calls.replies import output_of
+from gradeline.common.hashes import digest, digest_path
+from gradeline.core.case import Case
+from gradeline.core.output import Output
+from gradeline.core.reply import Reply
+from gradeline.core.sample import OutputRow
+from gradeline.parsing.templates import Prompt
+
+
+class Target(ABC):
+    """Gives outputs for cases."""
+
+    model: Model | None = None  # what it calls
+    tools: Sequence[Tool] = ()
+
+    def __init__(self, caller: Caller) -> None:
+        self.caller = caller
+        self.project = caller.project
+        self.params = caller.project.params.generate
+        self.prompt = Prompt.read(self.project.root, self.params.prompt)
+        for path in self.params.watch:
+            if not (self.project.root / path).exists():
+                raise ValueError(f"watch: '{path}' does not exist")
+
+    @abstractmethod
+    def validate(self, case: Case) -> None:
+        """Raises ValueError if this target cannot answer the case."""
+
+    @abstractmethod
+    def sample(self, case: Case, number: int) -> Driver[OutputRow]:
+        """Gets one output. The same number gives the same output, and different numbers give independent ones."""
+
+    def samples_in_run(self, case: Case) -> int:
+        return self.params.repeats
+
+    def samples_in_baseline(self, case: Case, *, is_judged: bool) -> int:
+        return self.project.params.gate.samples
+
+    def prompt_for(self, case: Case) -> str:
+        """The prompt as the target gets it, for people to read."""
+        return ""
+
+
+class Try(NamedTuple):
+    """What differs between two tries at the same case."""
+
+    sample: int
+    session: str
+
+
+IN_KEYS = Try(0, "")  # stands in for any try wherever a request is hashed
+
+
+class CallingTarget(Target):
+    """A target that makes one call for each sample."""
+
+    model: Model
+
+    @abstractmethod
+    def body(self, case: Case, attempt: Try) -> Body:
+        """The request for a case. Raises ValueError if a template names a var that the case lacks."""
+
+    def validate(self, case: Case) -> None:
+        if any(trial.output != Output(text="") for trial in case.trials):
+            raise ValueError("has an output, which would bypass the target; remove it, or set generate.model: stored")
+        if not case.input_text.strip():
+            raise ValueError("has no input")
+        self.body(case, IN_KEYS)
+
+    def sample(self, case: Case, number: int) -> Driver[OutputRow]:
+        call = self.call(case, number)
+        reply = yield from ask(call)
+        return OutputRow.of(case.id, number, call.request, self.read(reply), [reply])
+
+    def call(self, case: Case, number: int) -> Call:
+        def make_body() -> Body:
+            return self.body(case, Try(number, session=os.urandom(16).hex()))
+
+        return Call.of(self.model, "target", self.body(case, IN_KEYS), number, self.salt)._replace(make_body=make_body)
+
+    def read(self, reply: Reply) -> Output:
+        return output_of(reply, self.caller.prices.cost(self.model, reply))
+
+    def prompt_for(self, case: Case, attempt: Try = IN_KEYS) -> str:
+        return self.prompt.for_case(case, **attempt._asdict())
+
+    @cached_property
+    def salt(self) -> str:
+        """What changes every key without being in any request."""
+        watched = [digest_path(self.project.root / path) for path in self.params.watch]
+        return digest(self.params.seed, self.params.version, watched)

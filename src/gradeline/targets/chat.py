@@ -1,0 +1,48 @@
+"""A chat model as the target. The prompt file is its system prompt."""
+
+from collections.abc import Sequence
+
+from gradeline.calls.caller import Caller
+from gradeline.calls.chat import Chat, ChatModel
+from gradeline.calls.model import Body
+from gradeline.calls.providers import chat_model
+from gradeline.core.case import Case
+from gradeline.core.message import Message
+from gradeline.core.output import Output
+from gradeline.core.reply import Reply
+from gradeline.loaders.tools import read_tools
+from gradeline.parsing.thinking import split_model_reply
+from gradeline.targets.base import CallingTarget, Try
+
+
+class ChatTarget(CallingTarget):
+    model: ChatModel
+
+    def __init__(self, caller: Caller, other_kinds: Sequence[str]) -> None:
+        super().__init__(caller)
+        self.model = chat_model(self.params.model, self.params.options, *other_kinds)
+        if self.params.tools:
+            self.tools = read_tools(self.project.root / self.params.tools)
+
+    def validate(self, case: Case) -> None:
+        super().validate(case)
+        if case.input_from_vars and len(case.vars) > 1 and not self.prompt.placeholders:
+            raise ValueError(f"has no input; give it one, or use its vars in the prompt ({', '.join(case.vars)})")
+        for message in case.messages:
+            if message.attachments:
+                raise ValueError(f"its input holds a block of type '{message.attachments[0]}'; models get text only")
+
+    def body(self, case: Case, attempt: Try) -> Body:
+        prompt = self.prompt_for(case, attempt)
+        if case.input_from_vars and self.prompt.placeholders:
+            # With no input of its own the filled prompt is the question, as in promptfoo.
+            return self.model.body(Chat("", [Message("user", prompt)], self.tools))
+        return self.model.body(Chat(prompt, case.messages, self.tools))
+
+    def read(self, reply: Reply) -> Output:
+        output = super().read(reply)
+        output.text, thinking_in_text = split_model_reply(reply.text)
+        output.thinking = reply.thinking or thinking_in_text
+        if not (output.text.strip() or output.actions or output.error):
+            output.error = "the reply holds no answer"
+        return output

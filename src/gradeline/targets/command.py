@@ -1,0 +1,18 @@
+"""A command as the target."""
+
+from gradeline.calls.caller import Caller
+from gradeline.calls.local.models import CommandModel
+from gradeline.calls.model import Body
+from gradeline.core.case import Case
+from gradeline.targets.base import CallingTarget, Try
+
+
+class CommandTarget(CallingTarget):
+    def __init__(self, caller: Caller) -> None:
+        super().__init__(caller)
+        self.model = CommandModel(self.project, self.params.model, self.params.watch)
+        self.options = dict(sorted(self.params.options.items()))
+
+    def body(self, case: Case, attempt: Try) -> Body:
+        given = case.for_hook() | attempt._asdict()
+        return {"case": given, "prompt": self.prompt_for(case, attempt), "options": self.options}

@@ -1,0 +1,18 @@
+"""A Python function as the target."""
+
+from gradeline.calls.caller import Caller
+from gradeline.calls.local.models import PythonModel
+from gradeline.calls.model import Body
+from gradeline.core.case import Case
+from gradeline.targets.base import CallingTarget, Try
+
+
+class PythonTarget(CallingTarget):
+    def __init__(self, caller: Caller) -> None:
+        super().__init__(caller)
+        self.model = PythonModel(self.project, self.params.model, self.params.watch)
+        self.options = dict(sorted(self.params.options.items()))
+
+    def body(self, case: Case, attempt: Try) -> Body:
+        given = case.for_hook() | attempt._asdict()
+        return {"arguments": [given, self.prompt_for(case, attempt)], "options": self.options}
