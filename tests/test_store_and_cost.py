@@ -7,6 +7,7 @@ import pytest
 
 from gradeline.calls.cache import Cache, cache_path
 from gradeline.common.errors import GradelineError
+from gradeline.project.project import Project
 from repo import case, generate_and_grade
 from server import Say, Server, normal
 
@@ -109,7 +110,7 @@ def test_a_clone_pays_nothing_and_an_edited_row_is_not_believed(hosted, server, 
 @pytest.mark.parametrize("offset", [0, 4096], ids=["header", "a table's root"])
 def test_a_damaged_store_gives_up_what_it_still_holds(hosted, server, offset):
     generate_and_grade()
-    with cache_path(Path()).open("r+b") as file:
+    with cache_path(Project(Path())).open("r+b") as file:
         file.seek(offset)
         file.write(b"\xff" * 100)
     assert [grade.status for grade in generate_and_grade()[1]] == ["pass"] * 10
@@ -118,14 +119,14 @@ def test_a_damaged_store_gives_up_what_it_still_holds(hosted, server, offset):
 
 def test_a_destroyed_store_refills_from_the_rows(hosted, server):
     hosted.repro()
-    cache_path(Path()).write_bytes(os.urandom(50_000))
+    cache_path(Project(Path())).write_bytes(os.urandom(50_000))
     assert "was damaged" in hosted.repro("--force")
     assert len(server.asked) == 10
 
 
 def test_a_newer_store_is_refused(hosted):
     generate_and_grade()
-    with closing(sqlite3.connect(cache_path(Path()))) as connection:
+    with closing(sqlite3.connect(cache_path(Project(Path())))) as connection:
         connection.execute("PRAGMA user_version = 99")
     with pytest.raises(GradelineError, match=r"format 99.*Upgrade"):
         generate_and_grade()
@@ -138,4 +139,4 @@ def test_pruning_keeps_what_the_run_holds(hosted, server):
     assert "Pruned 0 calls" in hosted.run("gradeline", "store", "--prune", "1")
     assert "Would prune 10 calls" in hosted.run("gradeline", "store", "--prune", "0", "--dry-run")
     assert "Pruned 10 calls" in hosted.run("gradeline", "store", "--prune", "0")
-    assert [row[:3] for row in Cache(cache_path(Path())).contents()] == [("openai:m", "target", 10)]
+    assert [row[:3] for row in Cache(cache_path(Project(Path()))).contents()] == [("openai:m", "target", 10)]

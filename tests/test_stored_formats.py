@@ -9,6 +9,7 @@ import pytest
 
 from gradeline.calls.cache import cache_path
 from gradeline.project.freshness import RULES_VERSION
+from gradeline.project.project import Project
 
 STORED = Path(__file__).with_name("stored") / "format-1"
 
@@ -36,8 +37,8 @@ def test_a_run_and_baseline_of_format_1_open_and_replay_without_a_call(stored):
 
 def test_a_call_store_of_format_1_answers_without_the_rows(stored):
     shutil.rmtree("data/run")
-    cache_path(Path()).parent.mkdir()
-    with closing(sqlite3.connect(cache_path(Path()))) as connection:
+    cache_path(Project(Path())).parent.mkdir()
+    with closing(sqlite3.connect(cache_path(Project(Path())))) as connection:
         connection.executescript(stored.read("calls.sql"))
     assert "0 calls needed" in stored.run("gradeline", "plan")
 

@@ -1,3 +1,4 @@
+import json
 import os
 import signal
 import time
@@ -103,7 +104,7 @@ def test_dvc_reruns_for_code_that_a_check_imports_and_for_watched_files(repo):
     repo.cases(case("a", checks=[{"type": "python", "value": "src/mine.py:check"}]))
     repo.repro()
     repo.write("src/wanted.py", "WORD = 'two'")
-    assert "src/mine.py, or code that it imports, changed" in repo.run("gradeline", "verify", ok=False)
+    assert "src/wanted.py changed since grade ran" in repo.run("gradeline", "verify", ok=False)
     assert "'generate' didn't change" in repo.repro()
     assert repo.statuses() == {"a": "fail"}
     repo.write("index.txt", "two")
@@ -160,14 +161,14 @@ def test_a_dask_cluster_runs_the_target_though_a_worker_is_killed(repo, tmp_path
 
     started = tmp_path / "started"
     repo.write("src/helper.py", "WORD = 'shipped'")
-    source = f"""import os, time, helper
+    source = f"""import os, time, helper, psutil
 def hook(case, prompt):
     with open({str(started)!r}, "a") as file:
-        print(os.getppid(), file=file)
+        print(psutil.Process(os.getppid()).ppid(), file=file)  # past the process that it was forked from
     time.sleep(0.2)
     return f"{{helper.WORD}} {{os.getcwd()}}"
 """
-    repo.hook("generate", source)
+    repo.hook("generate", source, concurrency=None)
     repo.cases(*(case(str(n)) for n in range(12)))
     with LocalCluster(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None) as cluster:
         monkeypatch.setenv("GRADELINE_DASK", cluster.scheduler_address)
@@ -180,3 +181,97 @@ def hook(case, prompt):
     assert run.returncode == 0, printed
     assert repo.detail("grade")["passed"] == 12, printed
     assert all(row["text"].startswith("shipped") and str(repo.path) not in row["text"] for row in repo.rows("outputs"))
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "import pydantic\nclass Answer(pydantic.BaseModel):\n    text: str\n    cost_usd: float\n"
+        "def hook(case, prompt):\n    return Answer(text='Hello there', cost_usd=0.5)",
+        "import dataclasses\n@dataclasses.dataclass\nclass Answer:\n    text: str\n    cost_usd: float\n"
+        "def hook(case, prompt):\n    return Answer('Hello there', 0.5)",
+        "def hook(case, prompt):\n    yield from ['Hello', None, ' there']",
+        "async def hook(case, prompt):\n    yield 'Hello'\n    yield ' there'",
+        "async def pieces():\n    yield 'Hello there'\ndef hook(case, prompt):\n    return pieces()",
+    ],
+    ids=["pydantic", "dataclass", "generator", "async generator", "returns one"],
+)
+def test_what_real_code_returns_is_read(repo, source):
+    repo.hook("generate", source)
+    repo.cases(case("a"))
+    (output,), _ = generate_and_grade()
+    assert output.text == "Hello there"
+    assert output.cost_usd == (0.5 if "cost_usd" in source else None)
+
+
+def test_the_cost_that_own_code_reports_counts_against_the_cap(repo, monkeypatch):
+    monkeypatch.setenv("GRADELINE_MAX_USD", "1")
+    repo.hook("generate", "def hook(case, prompt):\n    return {'text': 'ok', 'cost_usd': 0.4}")
+    repo.cases(*(case(str(n)) for n in range(5)))
+    with pytest.raises(GradelineError, match=r"\$0.80 of GRADELINE_MAX_USD=1 is spent"):
+        generate_and_grade()
+
+
+@pytest.mark.parametrize("depth", [60, 900, 5000])
+@pytest.mark.parametrize("kind", ["python", "command", "http"])
+def test_an_answer_that_is_nested_too_deeply_is_that_cases_error(repo, server, kind, depth):
+    nested = "[" * depth + "]" * depth
+    repo.write("nested.json", nested)
+    server.respond = lambda _: Http(200, nested, {"content-type": "application/json"})
+    repo.hook("generate", f"def hook(case, prompt):\n    x = []\n    for _ in range({depth}): x = [x]\n    return x")
+    if kind != "python":
+        repo.params(generate={"model": "command:cat nested.json" if kind == "command" else f"{server.url}/ask"})
+    repo.cases(case("a"))
+    assert generate_and_grade()[1][0].status == "error"
+
+
+def events(*data):
+    return "".join(f"data: {each}\n\n" for each in data)
+
+
+def delta(text):
+    return json.dumps({"choices": [{"delta": {"content": text}}]})
+
+
+@pytest.mark.parametrize(
+    ("content_type", "body", "answer", "text"),
+    [
+        ("text/plain", "Café 1.50", "$", "Café 1.50"),
+        ("text/html; charset=utf-8", "1.50", "$", "1.50"),
+        ("text/plain", '{"reply": "Hi"}', "reply", "Hi"),
+        ("text/event-stream", ": ping\n\n" + events("It is", " 1.50", "[DONE]"), "$", "It is 1.50"),
+        (
+            "text/event-stream",
+            events(delta(None), delta("Hel"), delta("lo"), "{}", "[DONE]"),
+            "choices.0.delta.content",
+            "Hello",
+        ),
+        ("text/event-stream", events('{"text": "Hel"}', '{"text": "lo"}', '{"context": ["a"]}'), "$", "Hello"),
+        ("text/event-stream", events(delta("Hel"), '{"error": "overloaded"}'), "choices.0.delta.content", None),
+        ("text/event-stream", events("Hel") + "event: error\ndata: oops\n\n", "$", None),
+        ("text/event-stream", events(delta("Hel")), "$", None),
+        ("text/event-stream", "", "$", None),
+        ("text/html", "<!DOCTYPE html><p>Log in", "$", None),
+        ("application/json", '{"text": "cut', "$", None),
+    ],
+)
+def test_an_endpoint_may_answer_in_plain_text_or_events(repo, server, quick_retries, content_type, body, answer, text):
+    server.respond = lambda _: Http(200, body, {"content-type": content_type})
+    repo.params(generate={"model": f"{server.url}/ask", "options": {"answer": answer}})
+    repo.cases(case("a"))
+    (output,), _ = generate_and_grade()
+    assert (None if output.error else output.text) == text
+
+
+def test_an_endpoint_that_keeps_history_gets_a_fresh_session_for_each_try(repo, server, quick_retries):
+    def respond(asked):
+        is_new = sum(earlier.body == asked.body for earlier in server.asked) == 1
+        return Http(500, "oops") if len(server.asked) == 1 else Http(200, {"text": "ok" if is_new else "BAD"})
+
+    server.respond = respond
+    request = {"question": "{{ input }}", "session": "{{ session }}"}
+    repo.params(generate={"model": f"{server.url}/ask", "options": {"request": request}})
+    repo.cases(case("a"), case("b"))
+    assert "Its samples pass 100.0% (6/6" in repo.accept()
+    assert repo.detail("grade")["passed"] == 2
+    assert "Calls: 0 new" in repo.repro("--force")

@@ -6,6 +6,7 @@ generate:
   prompt: data/prompts/agent.md
   options: {}
   watch: []
+  concurrency: auto  # set 1 if calls to your own code share files or ports
   repeats: 1
   seed: 0
 judge:
@@ -13,6 +14,7 @@ judge:
   prompt: data/prompts/judge.md
   rubric: none
   options: {}
+  concurrency: auto
   seed: 0
 agree:
   min_kappa: 0.4

@@ -72,7 +72,7 @@ def read_inputs(caller: Caller) -> Inputs:
     panel = _attempt(faults, lambda: suite.panel)
     loaded = load_cases(project.root, params.data, faults, target.prompt.placeholders if target else ())
     suite.cases = {case.id: case for _, case in loaded.cases}
-    _attempt(faults, lambda: chosen_probes(project), f"{layout.PARAMS}: probe")
+    _attempt(faults, lambda: chosen_probes(caller.own_code("judge")), f"{layout.PARAMS}: probe")
     _attempt(faults, lambda: caller.prices)
     unreadable = _unreadable_rubrics(suite, faults)
     for placed in loaded.cases:

@@ -42,8 +42,6 @@ class Suite:
 
     def __exit__(self, *_: object) -> None:
         self.caller.close()
-        if "checker" in vars(self):
-            self.checker.resources.close()
 
     @cached_property
     def target(self) -> Target:
@@ -51,11 +49,11 @@ class Suite:
 
     @cached_property
     def panel(self) -> Panel:
-        return _from_params("judge", lambda: Panel(self.project, self.rubrics.of))
+        return _from_params("judge", lambda: Panel(self.caller.own_code("judge"), self.rubrics.of))
 
     @cached_property
     def checker(self) -> Checker:
-        return Checker(self.project, self.caller.secrets)
+        return Checker(self.caller.own_code("judge"))
 
     @cached_property
     def grader(self) -> Grader:

@@ -1,7 +1,6 @@
 """The call store: every billed reply, by key, shared by a repository's experiments and worktrees. All SQL is here."""
 
 import logging
-import os
 import re
 import sqlite3
 import time
@@ -15,11 +14,12 @@ import msgspec
 
 from gradeline.calls.recovery import replies_in_rows, verified_reply
 from gradeline.common.errors import GradelineError
-from gradeline.common.git import git
 from gradeline.common.hashes import digest_path
+from gradeline.core.reads import ReadSet
 from gradeline.core.reply import Reply
 from gradeline.core.row import FORMAT
 from gradeline.project.migrations import require_format
+from gradeline.project.project import Project
 
 log = logging.getLogger(__name__)
 
@@ -28,14 +28,15 @@ _SCHEMA = f"""
 BEGIN IMMEDIATE;
 CREATE TABLE IF NOT EXISTS calls (key TEXT PRIMARY KEY, model TEXT, role TEXT, day TEXT, reply BLOB);
 CREATE INDEX IF NOT EXISTS calls_by_model ON calls (model, role);
+CREATE TABLE IF NOT EXISTS read_sets (id TEXT PRIMARY KEY, read_set BLOB);
 CREATE TABLE IF NOT EXISTS refills (path TEXT PRIMARY KEY, digest TEXT);
 CREATE TABLE IF NOT EXISTS spend (workspace TEXT PRIMARY KEY, usd REAL);
 CREATE TABLE IF NOT EXISTS batches (name TEXT PRIMARY KEY, model TEXT, sent REAL, keys TEXT, id TEXT);
 PRAGMA user_version = {FORMAT};
 COMMIT;
 """
-_PUT = """INSERT INTO calls VALUES (?, ?, ?, ?, ?)
-          ON CONFLICT (key) DO UPDATE SET reply = excluded.reply WHERE reply IS NOT excluded.reply"""
+# REPLACE gives a row a new number, so that among own code's valid replies the one that was put last is found first.
+_PUT = "REPLACE INTO calls VALUES (?, ?, ?, ?, ?)"
 _DAMAGED = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
 _WHOLE_REPLY = re.compile(rb'\{"key":"[0-9a-f]{32}",[^\x00-\x1f]*?,"seal":"[0-9a-f]{16}"\}')
 BUSY_SECONDS = 120
@@ -60,15 +61,8 @@ class Holding(NamedTuple):
     last_day: str
 
 
-def cache_path(root: Path) -> Path:
-    # In a temporary or queued experiment DVC_ROOT is the real checkout, and the suite's folder a throw-away copy.
-    checkout = Path(os.environ.get("DVC_ROOT", root))
-    shared = git(checkout, "rev-parse", "--path-format=absolute", "--git-common-dir")
-    if shared is None:
-        from platformdirs import user_cache_path
-
-        return user_cache_path("gradeline") / "calls.sqlite"
-    return Path(shared, "gradeline", "calls.sqlite")
+def cache_path(project: Project) -> Path:
+    return project.store_folder / "calls.sqlite"
 
 
 class Cache:
@@ -79,14 +73,22 @@ class Cache:
 
     # Replies
 
-    def get(self, key: str) -> Reply | None:
-        found = self._execute("SELECT reply FROM calls WHERE key = ?", key)
+    def get(self, storage_key: str) -> Reply | None:
+        found = self._execute("SELECT reply FROM calls WHERE key = ?", storage_key)
         return verified_reply(found[0][0]) if found else None
+
+    def read_sets_of(self, key: str) -> list[str]:
+        """For a call of own code: the read set of each reply that is stored, newest first."""
+        sql = "SELECT key FROM calls WHERE key > ? AND key < ? ORDER BY rowid DESC"
+        return [storage_key.removeprefix(key) for (storage_key,) in self._execute(sql, key, f"{key}~")]
 
     def put(self, replies: Iterable[Reply]) -> None:
         rows = []
         for reply in replies:
-            rows.append((reply.key, reply.model, reply.role, reply.day, msgspec.json.encode(reply)))
+            if reply.read_sets:
+                self.put_read_sets(reply.read_sets)
+                reply.read_sets = []
+            rows.append((reply.storage_key, reply.model, reply.role, reply.day, msgspec.json.encode(reply)))
             if len(rows) == REPLIES_A_TRANSACTION:
                 self._execute(_PUT, rows=rows)
                 rows = []
@@ -123,6 +125,20 @@ class Cache:
         self._execute("DELETE FROM calls WHERE key = ?", rows=[(key,) for key in keys])
         self._execute("DELETE FROM refills")
         self._execute("VACUUM")
+
+    # What own code had read
+
+    def get_read_set(self, read_set_id: str) -> ReadSet | None:
+        for (data,) in self._execute("SELECT read_set FROM read_sets WHERE id = ?", read_set_id):
+            with suppress(msgspec.DecodeError):
+                if (read_set := msgspec.json.decode(data, type=ReadSet)).id == read_set_id:
+                    return read_set
+        return None
+
+    def put_read_sets(self, read_sets: Sequence[ReadSet]) -> None:
+        if read_sets:
+            rows = [(read_set.id, msgspec.json.encode(read_set)) for read_set in read_sets]
+            self._execute("REPLACE INTO read_sets VALUES (?, ?)", rows=rows)
 
     # The spend of the run that is under way
 
@@ -191,7 +207,7 @@ class Cache:
         return self._execute(sql, *values, rows=rows, may_rebuild=False)
 
     def _rebuild(self) -> None:
-        replies = {(reply.key, reply.checksum): reply for reply in map(verified_reply, self._salvage()) if reply}
+        replies = {reply.storage_key: reply for reply in map(verified_reply, self._salvage()) if reply}
         self.close()
         aside = self.path.with_suffix(f".damaged-{time.time_ns()}")
         for suffix in ("", "-wal", "-shm"):

@@ -34,7 +34,8 @@ def _fill(template: str, escape: Callable[[str], str] = str) -> str:
 
 
 class Endpoint(Model):
-    concurrency = (4, 64)
+    is_own_code = True
+    concurrency = (1, 64)
     advice = "Start it, or correct generate.model."
 
     def __init__(self, url: str, headers: dict[str, str], answer: str, not_secret: Collection[str]) -> None:

@@ -10,7 +10,6 @@ from itertools import islice
 from statistics import fmean
 from typing import NamedTuple
 
-from gradeline.calls import settings
 from gradeline.calls.budget import charge
 from gradeline.calls.cache import Cache
 from gradeline.calls.model import Call, Model, RejectedError, Role, TransientError, seconds_before_retry
@@ -40,19 +39,20 @@ class Attempt(NamedTuple):
 
 
 class Lane:
-    def __init__(self, model: Model, role: Role, cache: Cache, prices: Prices, secrets: Secrets) -> None:
+    def __init__(
+        self, model: Model, role: Role, cache: Cache, prices: Prices, secrets: Secrets, throttle: Throttle
+    ) -> None:
         self.model, self.role = model, role
         self.cache, self.prices, self.secrets = cache, prices, secrets
-        model.connect(secrets)
-        fixed = settings.concurrency()
-        start, most = (fixed, fixed) if fixed else model.concurrency
-        self.throttle = Throttle(start, most, settings.timeout(), fixed=bool(fixed))
+        self.throttle = throttle
         self.in_flight = 0
         self.billed = 0
         self.spent = 0.0
         self.waiting: deque[Call] = deque()
+        self._is_sorted = True
         self._retries: list[tuple[float, str, Call]] = []  # a heap, by the time at which each is due
         self._tries: Counter[str] = Counter()
+        self._own_failures: Counter[str] = Counter()
 
     @property
     def unsent(self) -> int:
@@ -86,35 +86,60 @@ class Lane:
         self.spent += sum(charges)
         return sum(charges)
 
-    def take_next(self) -> tuple[Call, Ticket] | None:
-        """The next call to send, if one is due and the throttle has room for it."""
-        if not self.throttle.has_room(self.in_flight):
-            return None
-        if self._retries and self._retries[0][0] <= time.monotonic():
-            call = heapq.heappop(self._retries)[2]
-        elif self.waiting:
-            call = self.waiting.popleft()
-        else:
-            return None
+    def add(self, call: Call) -> None:
+        self._is_sorted = self._is_sorted and not (self.waiting and self.waiting[-1].sample > call.sample)
+        self.waiting.append(call)
+
+    def has_room(self) -> bool:
+        return self.throttle.has_room(self.in_flight)
+
+    def launch(self) -> Ticket:
         ticket = self.throttle.launch(self.in_flight)
         self.in_flight += 1
-        return call, ticket
+        return ticket
 
-    def settle(self, attempt: Attempt) -> Reply | None:
-        """Returns the call's reply, or None if it will be tried again. Raises whatever must stop the run."""
-        call, ticket, result, seconds = attempt
+    def take_next(self) -> tuple[Call, Ticket] | None:
+        """The next call to send, if one is due and there is room for it."""
+        if not self.has_room():
+            return None
+        if self._retries and self._retries[0][0] <= time.monotonic():
+            return heapq.heappop(self._retries)[2], self.launch()
+        if self.model.is_own_code and not self._is_sorted:
+            # Each sample of a case needs another process, so going sample by sample starts the fewest.
+            self.waiting, self._is_sorted = deque(sorted(self.waiting, key=lambda call: call.sample)), True
+        return (self.waiting.popleft(), self.launch()) if self.waiting else None
+
+    def settle(self, attempt: Attempt) -> list[Reply]:
+        """Returns the replies that are now final. Raises whatever must stop the run."""
         self.in_flight -= 1
+        return self.believe(attempt)
+
+    def try_again(self, attempt: Attempt) -> None:
+        """Sets aside a result that our own load may have caused."""
+        self._log(attempt, "made again under less load")
+        if isinstance(attempt.result, RejectedError):
+            self._own_failures[attempt.call.key] += 1
+        self.waiting.appendleft(attempt.call)
+
+    def believe(self, attempt: Attempt) -> list[Reply]:
+        """Takes a result as it is. Returns its call's reply, or nothing if the call will be tried again."""
+        call, ticket, result, seconds = attempt
         if isinstance(result, Reply):
             self._log(attempt, f"{result.tokens_in} tokens in, {result.tokens_out} out")
             self.throttle.succeeded(ticket, seconds)
             if result.ms is None:
                 result.ms = round(seconds * 1000)
-            return finish(call, result, self.secrets)
+            if self.model.is_own_code:
+                result.concurrent = self.throttle.most > 1 or None
+                result.failed_tries = self._own_failures.pop(call.key, 0) or None
+            return [finish(call, result, self.secrets)]
         self._log(attempt, f"failed: {self.secrets.redact_error(result)}")
         self._tries[call.key] += 1
         tries = self._tries[call.key]
         if isinstance(result, RejectedError) and tries >= result.tries:
-            return rejection(call, result, self.secrets)
+            return [rejection(call, result, self.secrets)]
+        if isinstance(result, RejectedError):
+            self._own_failures[call.key] += 1
         wait = seconds_before_retry(result, tries)
         heapq.heappush(self._retries, (time.monotonic() + wait, call.key, call))
         if isinstance(result, TransientError):
@@ -124,7 +149,7 @@ class Lane:
             raise GradelineError(self.secrets.redact_error(result))
         elif not isinstance(result, RejectedError):
             raise result
-        return None
+        return []
 
     def _stop_on_outage(self, error: TransientError, tries: int, wait: float) -> None:
         model, cause = self.model, self.secrets.redact_error(error)

@@ -4,13 +4,17 @@ import random
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from functools import cached_property
-from typing import Any, Literal, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 import msgspec
 
 from gradeline.calls.secrets import Secrets
 from gradeline.common.hashes import digest
 from gradeline.core.reply import Reply
+from gradeline.project.params import Concurrency
+
+if TYPE_CHECKING:
+    from gradeline.calls.own_code.tracker import Tracker
 
 Body = dict[str, Any]
 Role = Literal["target", "judge"]
@@ -46,7 +50,10 @@ class Model(ABC):
 
     name: str
     endpoint = "local"
-    concurrency = (1, 1)  # calls in flight: to start with, and at most
+    concurrency = (1, 1)  # a model's calls in flight under `auto`: to start with, and at most
+    is_own_code = False  # a team's hook, command or endpoint
+    default_concurrency: Concurrency = "auto"
+    tracker: "Tracker | None" = None  # for own code whose replies depend on what it read
     hosted = False  # bills its calls, whether or not the price is known
     free = False
     advice = ""  # what to do when it cannot be reached
@@ -72,8 +79,11 @@ class Model(ABC):
     def send(self, call: "Call") -> Reply:
         """Makes one try, from any thread. Raises TransientError, RejectedError, or GradelineError to stop the run."""
 
-    def close(self) -> None:  # noqa: B027
-        """Ends any processes that it started."""
+    def get_ready_for(self, in_flight: int) -> None:  # noqa: B027
+        """Hears that so many calls may soon be in flight."""
+
+    def most_in_flight(self) -> int:
+        return self.concurrency[1]
 
 
 class Call(NamedTuple):
@@ -86,6 +96,7 @@ class Call(NamedTuple):
     key: str  # its place in the cache
     sample: int = 0
     make_body: Callable[[], Body] | None = None  # for a body that holds values which are in no key
+    budget_ms: float | None = None  # the tightest time budget among its case's checks
 
     @classmethod
     def of(cls, model: Model, role: Role, body: Body, sample: int, salt: object) -> "Call":

@@ -1,5 +1,7 @@
 """A caller that counts the calls which the cache cannot answer, and makes none."""
 
+from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 
 from gradeline.calls.caller import Caller
@@ -19,27 +21,20 @@ class Need:
     request_bytes: int = 0
 
 
-class Planner(Caller):
+class _Counter:
+    """Takes the place of whatever would send the calls."""
+
     wants_all_calls_first = False
 
-    def __init__(self, project: Project) -> None:
-        super().__init__(project)
-        self._needs: dict[Model, Need] = {}
+    def __init__(self) -> None:
+        self.needs: dict[Model, Need] = {}
         self._counted: set[str] = set()
         self._made_up: list[Reply] = []
-
-    def take_needs(self) -> list[Need]:
-        """What has been asked for since this was last called."""
-        needs, self._needs = self._needs, {}
-        return list(needs.values())
-
-    def _sender(self) -> Sender:
-        return self
 
     def add(self, call: Call) -> None:
         if call.key not in self._counted:
             self._counted.add(call.key)
-            need = self._needs.setdefault(call.model, Need(call.model, call.role))
+            need = self.needs.setdefault(call.model, Need(call.model, call.role))
             need.calls += 1
             need.request_bytes += call.size
         # A made-up output lets the judge's calls be counted too. An error keeps the judge from being asked again.
@@ -52,3 +47,20 @@ class Planner(Caller):
 
     def close(self) -> None:
         self._made_up = []
+
+
+class Planner(Caller):
+    def __init__(self, project: Project) -> None:
+        super().__init__(project)
+        self._counter = _Counter()
+
+    def take_needs(self) -> list[Need]:
+        """What has been asked for since this was last called."""
+        needs, self._counter.needs = self._counter.needs, {}
+        return list(needs.values())
+
+    def _progress(self, title: str, total: int | None) -> AbstractContextManager[Callable[[int], None]]:
+        return nullcontext(lambda _: None)
+
+    def _sender(self) -> Sender:
+        return self._counter

@@ -73,15 +73,15 @@ def without_secrets(reply: Reply, secrets: Secrets) -> Reply:
     content = {"text": reply.text, "thinking": reply.thinking, "actions": reply.actions, "extras": reply.extras}
     as_json = json.dumps(msgspec.to_builtins(content), ensure_ascii=False)
     found = secrets.in_text(as_json)
-    reply = structs.replace(reply, error=reply.error and secrets.redact_error(reply.error), leaked=[])
+    reply = structs.replace(reply, error=reply.error and secrets.redact_error(reply.error), leaked=reply.leaked or [])
     if not found and _is_encodable(as_json):
         return reply
     clean = msgspec.convert(secrets.redact(json.loads(as_json)), Reply)
     return structs.replace(
         reply,
         **{name: getattr(clean, name) for name in content},
-        leaked=secrets.in_text(_said_by_assistant(reply)),
-        redacted=found or None,
+        leaked=sorted({*secrets.in_text(_said_by_assistant(reply)), *(reply.leaked or ())}),
+        redacted=sorted({*found, *(reply.redacted or ())}) or None,
     )
 
 
@@ -116,4 +116,4 @@ def finish(call: Call, reply: Reply, secrets: Secrets) -> Reply:
 
 def rejection(call: Call, error: Exception, secrets: Secrets) -> Reply:
     """The reply of a call that failed without being billed. It has no checksum, and is never stored."""
-    return Reply(key=call.key, model=call.model.name, error=secrets.redact_error(error))
+    return Reply(key=call.key, model=call.model.name, role=call.role, error=secrets.redact_error(error))

@@ -2,6 +2,7 @@
 
 import json
 import os
+import threading
 from collections.abc import Collection, Mapping
 from typing import Any
 from urllib.parse import quote, quote_plus
@@ -26,6 +27,7 @@ class Secrets:
         self.not_secret = not_secret
         self._names: dict[str, str] = {}  # the variable of each spelling, longest spelling first
         self._in_outputs: dict[str, str] = {}
+        self._lock = threading.Lock()
         self.learn(os.environ)
 
     def learn(self, variables: Mapping[str, str]) -> None:
@@ -38,9 +40,10 @@ class Secrets:
         if name in self.not_secret or len(value) < SHORTEST_IN_ERRORS:
             return
         spellings = dict.fromkeys(_spellings(value), name)
-        self._names = _longest_first(spellings | self._names)
-        if len(value) >= SHORTEST_IN_OUTPUTS and not errors_only:
-            self._in_outputs = _longest_first(spellings | self._in_outputs)
+        with self._lock:  # workers' listeners add to these while the main thread reads them
+            self._names = _longest_first(spellings | self._names)
+            if len(value) >= SHORTEST_IN_OUTPUTS and not errors_only:
+                self._in_outputs = _longest_first(spellings | self._in_outputs)
 
     def in_text(self, text: str) -> list[str]:
         """The variables whose values stand in a text."""

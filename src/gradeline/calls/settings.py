@@ -3,6 +3,8 @@
 import os
 
 from gradeline.common.errors import GradelineError
+from gradeline.project.params import Concurrency
+from gradeline.project.project import Project
 
 
 def _number(name: str, default: float, least: float) -> float:
@@ -23,8 +25,12 @@ def timeout() -> float:
     return min(_number("GRADELINE_TIMEOUT", 600, 0.01), 86_400)
 
 
-def concurrency() -> int | None:
-    return int(min(_number("GRADELINE_CONCURRENCY", 0, 1), 1000)) or None
+def concurrency(project: Project, section: str) -> Concurrency | None:
+    """The calls in flight that GRADELINE_CONCURRENCY, or else a section of the params, asks for."""
+    if os.environ.get("GRADELINE_CONCURRENCY", "").strip() == "auto":
+        return "auto"
+    in_params: Concurrency | None = getattr(project.params, section).concurrency
+    return int(min(_number("GRADELINE_CONCURRENCY", 0, 1), 1000)) or in_params
 
 
 def batch() -> bool:

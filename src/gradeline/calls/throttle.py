@@ -22,14 +22,17 @@ class Throttle:
     seldom do; then the whole endpoint waits as long as it was told to, and the window shrinks.
     """
 
-    def __init__(self, start: int, most: int, timeout: float, *, fixed: bool = False) -> None:
+    def __init__(
+        self, start: int, most: int, timeout: float, *, fixed: bool = False, watches_latency: bool = True
+    ) -> None:
         self.start, self.most, self.timeout = start, most, timeout
+        self.watches_latency = watches_latency  # False where something else does, and this heeds only refusals
         self.least = start if fixed else 1
         self.window = float(start)
         self.paused_until = 0.0
         self.answered = 0
         self._failing_since: float | None = None
-        self._launched = 0
+        self.launched = 0
         self._failed: set[int] = set()
         self._last_cut = -1
         self._cautious = False
@@ -46,12 +49,15 @@ class Throttle:
         return in_flight < int(self.window) and time.monotonic() >= self.paused_until
 
     def launch(self, in_flight: int) -> Ticket:
-        self._launched += 1
-        return Ticket(self._launched, in_flight + 1)
+        self.launched += 1
+        return Ticket(self.launched, in_flight + 1)
 
     def succeeded(self, ticket: Ticket, seconds: float) -> None:
         self.answered += 1
         self._failing_since = None
+        if not self.watches_latency:
+            self.window = min(self.most, self.window + 1 / self.window)
+            return
         self._recent = _blend(self._recent, seconds)
         if ticket.in_flight <= self.start or self._calm is None:
             self._calm = _blend(self._calm, seconds)
@@ -77,7 +83,7 @@ class Throttle:
             return
         self.paused_until = max(self.paused_until, time.monotonic() + wait)
         if ticket.number > self._last_cut:
-            self._last_cut, self._cautious = self._launched, True
+            self._last_cut, self._cautious = self.launched, True
             self.window = max(self.least, CUT * min(self.window, ticket.in_flight))
 
 

@@ -51,11 +51,15 @@ def init(folder: Path, example: str, store: str) -> None:
 
 
 @main.command()
-def plan() -> None:
+@click.option("--inputs", is_flag=True, help="Instead, list what your own code was last seen to read.")
+def plan(inputs: bool) -> None:
     """Count the calls that the next run needs, and their cost."""
-    from gradeline.cli.planning import show_plan
+    from gradeline.cli.planning import show_inputs, show_plan
 
-    show_plan(_here())
+    if inputs:
+        show_inputs(_here())
+    else:
+        show_plan(_here())
 
 
 @main.command("try")

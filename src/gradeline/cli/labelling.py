@@ -26,7 +26,9 @@ LOOPBACK = "127.0.0.1"
 
 def _start_labelling(project: Project, rater: str | None, pick: str, count: int) -> Labelling:
     # New labels make the later stages stale, and must not stop anyone from adding more.
-    Freshness(project).require_current(["generate", "grade"] if pick in ("fails", "splits") else ["generate"])
+    Freshness(project, in_any_clone=True).require_current(
+        ["generate", "grade"] if pick in ("fails", "splits") else ["generate"]
+    )
     run, folder = project.run(), project.root / project.params.data.labels
     if not folder.is_dir():
         raise GradelineError(f"Each rater gets a file, so data.labels must be a folder, and {folder} is not.")

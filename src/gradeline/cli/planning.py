@@ -9,15 +9,19 @@ from gradeline.calls import settings
 from gradeline.calls.batches import BatchModel
 from gradeline.calls.planner import Need, Planner
 from gradeline.calls.prices import total
+from gradeline.common.errors import GradelineError
 from gradeline.common.terminal import say
 from gradeline.common.wording import counted
 from gradeline.core.label import Label
+from gradeline.core.reads import Input
+from gradeline.core.stamp import Stamp
 from gradeline.gate.baseline import load_baseline
-from gradeline.gate.gather import paired_cases, regrades_needed
+from gradeline.gate.gather import changed_reads, paired_cases, regrades_needed
 from gradeline.gate.pairing import pair
 from gradeline.gate.sampler import outputs_to_regrade
 from gradeline.inputs import read_inputs
 from gradeline.project import layout
+from gradeline.project.current import CurrentInputs
 from gradeline.project.project import Project
 from gradeline.project.results import Files, write_rows
 from gradeline.project.runs import Baseline, Run
@@ -85,11 +89,11 @@ def _plan_stages(suite: Suite, labels: Sequence[Label], baseline: Baseline | Non
     run.calibration = calibrate(suite, whole_labels(labels, run.outputs, suite.project.run()), run.outputs)
     bill.end_step("agree")
     if suite.params.probe.texts:
-        run_probes(suite, Pool(suite, run), chosen_probes(suite.project))
+        run_probes(suite, Pool(suite, run), chosen_probes(suite.caller.own_code("judge")))
         bill.end_step("probe")
     if baseline:
         suite.caller.may_batch = False
-        cases = paired_cases(suite, run, baseline, pair(baseline.cases, run.cases))
+        cases = paired_cases(suite, run, baseline, pair(baseline.cases, run.cases), changed_reads(suite, baseline))
         for _ in suite.grade(outputs_to_regrade(suite, baseline, regrades_needed(cases))):
             pass
         bill.end_step("compare")
@@ -106,3 +110,22 @@ def show_plan(project: Project) -> Bill:
     if bill.calls and baseline:
         say("A steady case that fails is sampled again, which is not counted here.")
     return bill
+
+
+def show_inputs(project: Project) -> None:
+    """Lists what own code was last seen to read, and marks what has changed since."""
+    current = CurrentInputs(project)
+    for stage, title in {"generate": "The target", "grade": "Grading"}.items():
+        try:
+            observed = project.files.record(layout.stamp(stage), Stamp).observed
+        except GradelineError:
+            say(f"{title}: not known until {stage} has run. Run `dvc repro`.")
+            continue
+        say(f"{title} depends on:" if observed else f"{title} depends on no watched file and no code of your own.")
+        lines: dict[str, None] = {}
+        for name, recorded in observed.items():
+            notes = {"absent": recorded is None, "changed": not current.holds(name, recorded)}
+            said = ", ".join(note for note, applies in notes.items() if applies)
+            lines[f"  {Input.named(name).describe()}" + (f" ({said})" if said else "")] = None
+        for line in lines:
+            say(line)

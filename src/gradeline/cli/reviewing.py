@@ -11,9 +11,9 @@ from gradeline.common.wording import code, counted
 from gradeline.project import layout
 from gradeline.project.freshness import Freshness, current_run
 from gradeline.project.project import Project
+from gradeline.reports.figures import inputs_in_words
 from gradeline.stages.tripwire import TRIPPED_ADVICE
 
-REPORTS = Path("gradeline-reports")
 FAILURES = {
     "TRIPPED": TRIPPED_ADVICE,
     "NO_BASELINE": "There is no baseline. Run `gradeline accept`, and commit it.",
@@ -21,9 +21,12 @@ FAILURES = {
 
 
 def verify_run(project: Project, junit_file: Path | None) -> None:
-    Freshness(project).require_current()
+    freshness = Freshness(project, in_any_clone=True)
+    freshness.require_current()
     run = project.run()
     say((project.root / layout.SUMMARY).read_text(encoding="utf-8"))
+    if freshness.trusted:
+        say(f"Taken on trust, since only the author's machine has them: {inputs_in_words(freshness.trusted, 15)}.")
     if junit_file:
         from gradeline.reports.junit import junit
 
@@ -53,14 +56,14 @@ def show_diff(project: Project, before: str, after: str, form: str, limit: int) 
 
 def _out_of_git(project: Project, name: str) -> Path:
     """Pages and exports hold case text, so their default folder ignores itself."""
-    write_text(project.root / REPORTS / ".gitignore", "*\n")
-    return project.root / REPORTS / name
+    write_text(project.root / layout.REPORTS / ".gitignore", "*\n")
+    return project.root / layout.REPORTS / name
 
 
 def write_report(project: Project, out: Path | None, against: str) -> None:
     from gradeline.reports.page import report_page
 
-    Freshness(project).require_current()
+    Freshness(project, in_any_clone=True).require_current()
     before = current_run(project, against)
     if before is None and against != "baseline":
         raise GradelineError(f"'{against}' holds no run to compare with.")
@@ -72,6 +75,6 @@ def write_report(project: Project, out: Path | None, against: str) -> None:
 def write_export(project: Project, out: Path | None) -> None:
     from gradeline.reports.export import export
 
-    Freshness(project).require_current()
+    Freshness(project, in_any_clone=True).require_current()
     out = out or _out_of_git(project, "grades.csv")
     say(f"Wrote {counted(export(project.run(), out), 'row')} to {out}")

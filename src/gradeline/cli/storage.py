@@ -11,7 +11,7 @@ from gradeline.reports.markdown import table
 
 
 def show_store(project: Project) -> None:
-    cache = Cache(cache_path(project.root))
+    cache = Cache(cache_path(project))
     rows = [
         [held.model, held.role, f"{held.replies:,}", f"{held.size / 1e6:.1f}", held.first_day, held.last_day]
         for held in cache.contents()
@@ -25,9 +25,9 @@ def show_store(project: Project) -> None:
 def prune_store(project: Project, days: int, model: str | None, *, dry: bool) -> None:
     """Deletes old replies, except those that the run or the baseline holds."""
     files = {project.root / name for names in ROW_FILES.values() for name in names}
-    in_use = {reply.key for path in files if path.exists() for reply in replies_in_rows(path)}
+    in_use = {reply.storage_key for path in files if path.exists() for reply in replies_in_rows(path)}
     first_day_kept = (datetime.now(UTC) - timedelta(days - 1)).date().isoformat()
-    cache = Cache(cache_path(project.root))
+    cache = Cache(cache_path(project))
     unused = [key for key in cache.keys_before(first_day_kept, model) if key not in in_use]
     if not dry:
         cache.delete(unused)

@@ -6,6 +6,7 @@ from msgspec import Struct
 
 from gradeline.core.grade import Status
 from gradeline.core.metrics import Metrics
+from gradeline.core.reads import Reads
 from gradeline.core.reply import Reply
 from gradeline.core.row import Row
 
@@ -19,6 +20,8 @@ class Acceptance(Row):
     samples: int
     rows: str | None  # a digest of the baseline's rows
     metrics: Metrics  # of the run that was accepted
+    target_reads: Reads = {}  # what the target's own code read for the baseline's samples
+    grading_reads: Reads = {}  # and what Python judges and checks read
 
 
 class Recheck(Row):
@@ -82,4 +85,5 @@ class GateResult(Change, kw_only=True):
     removed: list[str] = []
     edited: list[str] = []
     stored: bool = False
+    changed_reads: list[str] = []  # what own code read for the baseline, and has changed since
     rechecks: int = 0

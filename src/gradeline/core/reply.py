@@ -7,6 +7,7 @@ from msgspec import Struct, field
 from gradeline.common.hashes import digest
 from gradeline.core.message import Action, RawMessage
 from gradeline.core.output import Passage
+from gradeline.core.reads import ReadSet
 
 
 class Extras(Struct, omit_defaults=True):
@@ -47,14 +48,23 @@ class Reply(Struct, omit_defaults=True, kw_only=True):
     cost_usd: float | None = None  # as own code reported it
     leaked: list[str] | None = None  # the variables whose values the assistant said; None in format 1
     redacted: list[str] | None = None  # the variables whose values were taken out anywhere
+    read_set: str | None = None  # the id of all that own code had read when it replied
+    concurrent: bool | None = None  # True if own code may have had other calls at the same time
+    failed_tries: int | None = None  # how often own code or an endpoint failed on this call before it replied
 
     content_in_row: bool = False  # what came back is left out of this copy, since the row's output holds the same
+    read_sets: list[ReadSet] = []  # in a row: the links of its chain that no row above it holds
     checksum: str = field(default="", name="seal")  # only stored replies have one; it keeps edited rows out
 
     def compute_checksum(self) -> str:
         values = [getattr(self, name) for name in _FORMAT_1_FIELDS]
         values += [(name, value) for name in _LATER_FIELDS if (value := getattr(self, name)) is not None]
         return digest(values)[:16]
+
+    @property
+    def storage_key(self) -> str:
+        """Own code can have a reply under one key for each state of what it reads."""
+        return self.key + (self.read_set or "")
 
     @property
     def will_be_retried(self) -> bool:

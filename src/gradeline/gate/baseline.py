@@ -2,10 +2,11 @@
 
 import shutil
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from gradeline.calls.caller import WithReplies
 from gradeline.common.errors import GradelineError
 from gradeline.common.files import write_json
 from gradeline.common.hashes import digest_path
@@ -26,20 +27,25 @@ def draft_baseline(suite: Suite, run: Run) -> Iterator[Baseline]:
 
     Its samples are fresh: a run that won a sweep was lucky, and as a baseline it would make the next run look worse.
     """
-    samples = suite.params.gate.samples
+    samples, caller = suite.params.gate.samples, suite.caller
     with tempfile.TemporaryDirectory(prefix="gradeline-") as scratch:
         root = Path(scratch)
 
-        def place_of(rows: Path) -> Path:
-            return root / layout.in_baseline(rows)
+        def write(name: Path, rows: Iterable[WithReplies]) -> None:
+            write_rows(root / layout.in_baseline(name), map(caller.read_set_attacher(), rows))
 
         acceptance = Acceptance(samples, rows=None, metrics=run.metrics)
         write_json(root / layout.BASELINE, acceptance)
         draft = Baseline(Files(root))
-        write_rows(place_of(layout.CASES), run.cases.values())
-        write_rows(place_of(layout.OUTPUTS), suite.generate(_samples_of_baseline(suite)))
-        write_rows(place_of(layout.GRADES), suite.grade(draft.cases_with_outputs()))
-        write_rows(place_of(layout.CALIBRATION), judge_again(suite, run.calibration, _numbers(samples)))
+        caller.watch("target")
+        caller.watch("judge")
+        write_rows(root / layout.in_baseline(layout.CASES), run.cases.values())
+        write(layout.OUTPUTS, suite.generate(_samples_of_baseline(suite)))
+        write(layout.GRADES, suite.grade(draft.cases_with_outputs()))
+        write(layout.CALIBRATION, judge_again(suite, run.calibration, _numbers(samples)))
+        caller.close()
+        draft.acceptance.target_reads = caller.reads("target")
+        draft.acceptance.grading_reads = caller.reads("judge")
         draft.acceptance.rows = digest_path(root / layout.BASELINE_ROWS)
         yield draft
 

@@ -32,5 +32,6 @@ def decide(evidence: Evidence) -> GateResult:
     paired, result.added, result.removed, result.edited = comparison.pairing
     result.paired = len(paired)
     result.stored = comparison.stored
+    result.changed_reads = comparison.changed_reads
     result.rechecks = comparison.rechecks
     return result

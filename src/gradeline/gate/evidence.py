@@ -19,11 +19,12 @@ class Outcome(Struct, frozen=True, gc=False):
     score: float | None
     of_checks: Status
     of_judge: Status
-    judge_request: str
+    judge_replies: str  # tells one judgement from another; "" if there was none
 
     @classmethod
     def of(cls, grade: Grade) -> "Outcome":
-        return cls(grade.status, grade.score, checks_status(grade.checks), grade.judge_status, grade.request)
+        replies = "".join(reply.checksum for reply in grade.replies)
+        return cls(grade.status, grade.score, checks_status(grade.checks), grade.judge_status, replies)
 
 
 def passes(outcomes: Iterable[Outcome]) -> list[int]:
@@ -99,6 +100,7 @@ class Comparison:
     cases: list[CaseEvidence]
     labelled: list[LabelledEvidence]
     stored: bool  # whether either side has stored outputs, which cannot be sampled again
+    changed_reads: list[str]
     rechecks: int = 0
     changed: list[CaseEvidence] = field(init=False)  # a case with the baseline's own inputs has nothing to test
 

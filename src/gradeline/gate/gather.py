@@ -1,9 +1,12 @@
 """Collects the evidence: reads both runs, and takes whatever further samples the tests need."""
 
 from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
 
+from gradeline.calls.model import Role
 from gradeline.core.gate import Recheck
 from gradeline.core.label import AnswerKey, Calibration
+from gradeline.core.reads import Reads
 from gradeline.core.sample import FIRST_RECHECK_SAMPLE
 from gradeline.gate import judge_effect, target_effect
 from gradeline.gate.alpha import share_alpha
@@ -51,34 +54,56 @@ def must_pass_results(tags: Sequence[str], run: Run) -> dict[str, TagResults]:
     return results
 
 
+class ChangedReads(NamedTuple):
+    """What own code read for the baseline, and has changed since."""
+
+    of_target: list[str]
+    of_grading: list[str]
+
+
+def changed_reads(suite: Suite, baseline: Baseline) -> ChangedReads:
+    def changed(role: Role, reads: Reads) -> list[str]:
+        tracker = suite.caller.own_code(role).tracker
+        tracker.record("", reads)  # the verdict depends on their present values
+        return list(tracker.changed(reads))
+
+    acceptance = baseline.acceptance
+    return ChangedReads(changed("target", acceptance.target_reads), changed("judge", acceptance.grading_reads))
+
+
 def read_comparison(suite: Suite, run: Run, baseline: Baseline) -> Comparison:
     """The evidence that stands in the rows. It makes no call."""
-    pairing = pair(baseline.cases, run.cases)
+    pairing, reads = pair(baseline.cases, run.cases), changed_reads(suite, baseline)
     return Comparison(
         accepted=baseline.metrics,
         samples=baseline.acceptance.samples,
         pairing=pairing,
-        cases=paired_cases(suite, run, baseline, pairing),
-        labelled=list(_labelled_evidence(suite, run, baseline, set(pairing.paired))),
+        cases=paired_cases(suite, run, baseline, pairing, reads),
+        labelled=list(_labelled_evidence(suite, run, baseline, set(pairing.paired), reads)),
+        changed_reads=list(dict.fromkeys(reads.of_target + reads.of_grading)),
         stored=run.metrics.generate.stored or baseline.metrics.generate.stored,
     )
 
 
-def paired_cases(suite: Suite, run: Run, baseline: Baseline, pairing: Pairing) -> list[CaseEvidence]:
-    return [_case_evidence(suite, run, baseline, case_id) for case_id in pairing.paired]
+def paired_cases(
+    suite: Suite, run: Run, baseline: Baseline, pairing: Pairing, reads: ChangedReads
+) -> list[CaseEvidence]:
+    return [_case_evidence(suite, run, baseline, case_id, reads) for case_id in pairing.paired]
 
 
-def _case_evidence(suite: Suite, run: Run, baseline: Baseline, case_id: str) -> CaseEvidence:
+def _case_evidence(suite: Suite, run: Run, baseline: Baseline, case_id: str, reads: ChangedReads) -> CaseEvidence:
     case, output = run.cases[case_id], run.outputs[case_id][0]
     grades, old_grades = run.grades[case_id], baseline.grades[case_id]
     accepted = [Outcome.of(grade) for grade in old_grades]
+    is_judged = suite.rubrics.has_one(case)
+    grading_code_changed = bool(reads.of_grading and (is_judged or suite.checker.files(case)))
     return CaseEvidence(
         id=case_id,
         tags=case.tags,
         cluster=output.request if output.replies else case_id,
-        is_judged=suite.rubrics.has_one(case),
-        target_changed=output.request != baseline.outputs[case_id][0].request,
-        grading_changed=grades[0].grader != old_grades[0].grader,
+        is_judged=is_judged,
+        target_changed=bool(reads.of_target) or output.request != baseline.outputs[case_id][0].request,
+        grading_changed=grading_code_changed or grades[0].grader != old_grades[0].grader,
         now=[Outcome.of(grade) for grade in grades],
         accepted=accepted,
         regraded=accepted,
@@ -86,13 +111,16 @@ def _case_evidence(suite: Suite, run: Run, baseline: Baseline, case_id: str) -> 
     )
 
 
-def _labelled_evidence(suite: Suite, run: Run, baseline: Baseline, paired: set[str]) -> Iterator[LabelledEvidence]:
+def _labelled_evidence(
+    suite: Suite, run: Run, baseline: Baseline, paired: set[str], reads: ChangedReads
+) -> Iterator[LabelledEvidence]:
     earlier: dict[AnswerKey, list[Calibration]] = {}
     for row in baseline.calibration:
         earlier.setdefault(row.key, []).append(row)
     for position, row in enumerate(run.calibration):
         old_rows = earlier.get(row.key) if row.id in paired else None
-        if not old_rows or old_rows[0].request == row.request:
+        judge_code_changed = reads.of_grading and any(reply.read_set for reply in row.replies)
+        if not old_rows or (old_rows[0].request == row.request and not judge_code_changed):
             continue
         rubric = suite.rubrics.of(run.cases[row.id])
         levels = {criterion.name: len(criterion.levels) for criterion in rubric.criteria} if rubric else {}

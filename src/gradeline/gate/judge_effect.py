@@ -25,7 +25,7 @@ def _differs(old: Outcome, new: Outcome) -> bool:
 def _differs_for_certain(old: Outcome, new: Outcome) -> bool:
     """Whether a check or a pass mark changed the grade, so that no judge's noise had a part in it."""
     checks_did_it = overall_status(new.of_checks, old.of_judge) != old.status
-    judge_was_not_asked_anew = new.judge_request in (old.judge_request, "")
+    judge_was_not_asked_anew = new.judge_replies in (old.judge_replies, "")
     return _differs(old, new) and (checks_did_it or judge_was_not_asked_anew)
 
 

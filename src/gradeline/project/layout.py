@@ -8,6 +8,8 @@ PRICES = Path("prices.yaml")
 BUILT_IN_PRICES = Path(__file__).with_name("prices.yaml")
 RUBRICS = Path("rubrics")
 
+REPORTS = Path("gradeline-reports")
+
 RUN = Path("data/run")
 CASES = RUN / "cases.jsonl"
 LABELS = RUN / "labels.jsonl"

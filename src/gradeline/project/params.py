@@ -12,6 +12,7 @@ from gradeline.parsing.yaml_files import line_of
 from gradeline.project import layout
 
 Share = Annotated[float, Meta(ge=0, le=1)]
+Concurrency = Annotated[int, Meta(ge=1, le=1000)] | Literal["auto"]
 
 
 class Data(Struct):
@@ -27,6 +28,8 @@ class Generate(Struct):
     options: dict[str, Any] = {}
     tools: str = ""
     watch: list[str] = []
+    ignore: list[str] = []
+    concurrency: Concurrency | None = None
     not_secret: list[str] = []
     version: str = ""
     repeats: Annotated[int, Meta(ge=1, le=100)] = 1
@@ -39,6 +42,8 @@ class Judge(Struct):
     rubric: str = "none"
     options: dict[str, Any] = {}
     watch: list[str] = []
+    ignore: list[str] = []
+    concurrency: Concurrency | None = None
     seed: int = 0
 
     @property

@@ -1,9 +1,10 @@
 """A suite's folder."""
 
+import os
 from functools import cached_property
 from pathlib import Path
 
-from gradeline.common.git import repository_root
+from gradeline.common.git import git, repository_root
 from gradeline.project.params import Params, read_params
 from gradeline.project.pipeline import Pipeline
 from gradeline.project.results import Files
@@ -39,6 +40,27 @@ class Project:
     def repository(self) -> Path:
         """The root of the git repository, or the suite's own folder if there is none."""
         return repository_root(self.folder) or self.folder
+
+    @cached_property
+    def checkout(self) -> Path:
+        """The root of the real repository. In a temporary or queued experiment, `repository` is a copy of it."""
+        dvc_root = Path(os.environ.get("DVC_ROOT", self.folder)).resolve()
+        return repository_root(dvc_root) or self.repository
+
+    @cached_property
+    def store_folder(self) -> Path:
+        """Where what was paid for is kept. All of a repository's suites, experiments and worktrees share it."""
+        shared = git(self.checkout, "rev-parse", "--path-format=absolute", "--git-common-dir")
+        if shared is None:
+            from platformdirs import user_cache_path
+
+            return user_cache_path("gradeline")
+        return Path(shared, "gradeline")
+
+    @property
+    def env_files(self) -> list[Path]:
+        """Where an application's `.env` usually is, whether or not there is one."""
+        return list(dict.fromkeys([self.folder / ".env", self.repository / ".env"]))
 
     def run(self) -> Run:
         """The run on disk, whether or not it is current."""

@@ -13,7 +13,9 @@ from gradeline.core.gate import Acceptance, GateResult
 from gradeline.core.grade import Grade
 from gradeline.core.label import Calibration, Label
 from gradeline.core.metrics import AgreeMetrics, GenerateMetrics, GradeMetrics, Metrics, ProbeMetrics
+from gradeline.core.reads import Reads
 from gradeline.core.sample import OutputRow
+from gradeline.core.stamp import Stamp
 from gradeline.project import layout
 from gradeline.project.results import Files, RowByCase, RowsByCase
 
@@ -96,6 +98,12 @@ class Run:
     def gate(self) -> GateResult:
         return self.files.record(layout.detail("gate"), GateResult)
 
+    @cached_property
+    def reads(self) -> Reads:
+        """What own code read for the outputs and grades."""
+        stamps = [self.files.record(layout.stamp(stage), Stamp) for stage in ("generate", "grade")]
+        return stamps[0].observed | stamps[1].observed
+
     def cases_with_outputs(self) -> Iterator[tuple[Case, OutputRow]]:
         for case in self.cases.values():
             for output in self.outputs[case.id]:
@@ -117,6 +125,7 @@ class Baseline(Run):
         super().__init__(files)
         self.acceptance = files.record(layout.BASELINE, Acceptance)
         self.metrics = self.acceptance.metrics
+        self.reads = self.acceptance.target_reads | self.acceptance.grading_reads
 
     def locate(self, rows: Path) -> Path:
         return layout.in_baseline(rows)

@@ -1,12 +1,20 @@
-"""Which environment variables hold secrets."""
+"""Environment variables: which hold secrets, which belong to the machine, and `.env` files."""
 
+import json
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
+from pathlib import Path
 from urllib.parse import unquote
 
 _SECRET_NAME = re.compile(r"(KEY|TOKEN|SECRET|PASSWORD)$|(^|_)(KEY|TOKEN|SECRET|PASSWORD|PASSWD|PASS|AUTH)(_|$)|._PWD$")
 _SURELY_SECRET_NAME = re.compile(r"(API|ACCESS|PRIVATE|LICEN[CS]E)_?KEY|SECRET|PASSWORD|(TOKEN|PASS|PASSWD|PWD|AUTH)$")
 SHORTEST_KEY = 16
+_OF_MACHINE = re.compile(
+    r"PATH|HOME|USER|USERNAME|LOGNAME|LNAME|SHELL|SHLVL|PWD|OLDPWD|HOSTNAME|TMP|TEMP|TMPDIR|LANG|LANGUAGE|TERM|COLUMNS|"
+    r"LINES|DISPLAY|NETRC|CI|APPDATA|LOCALAPPDATA|USERPROFILE|SYSTEMROOT|CUDA_VISIBLE_DEVICES|(NO|FORCE|CLI)_?COLOR|"
+    r"COLORTERM|\w*_PROXY|\w*_CA_BUNDLE|\w*_CONFIG_DIR|(SSL|PYTHON|VIRTUAL_ENV|CONDA|_)\w*|"
+    r"(LC|XDG|LD|DYLD|DVC|GRADELINE|GIT|GITHUB|RUNNER|PYTEST|OMP|MKL|OPENBLAS|DASK|MALLOC|TERM)_\w*"
+)
 _URL_PASSWORD = re.compile(r"://[^/:@\s]*:([^/\s]+)@")
 _URL_PARAMETER = re.compile(r"[?&;]([\w-]+)=([^&;\s]+)")
 
@@ -43,3 +51,31 @@ def without_secrets(name: str, value: str | None, not_secret: Collection[str]) -
     for secret in secrets:
         value = value.replace(secret, "")
     return value
+
+
+def is_of_machine(name: str) -> bool:
+    """Whether a variable says how this machine or this run is set up, and so differs between teammates."""
+    return bool(_OF_MACHINE.fullmatch(name.upper()))
+
+
+def settings_in(values: Mapping[str, str], not_secret: Collection[str]) -> dict[str, str]:
+    """The variables that hold no secret and are not the machine's own."""
+    own = {name: value for name, value in values.items() if not is_of_machine(name)}
+    return {name: value for name, value in own.items() if without_secrets(name, value, not_secret) == value}
+
+
+def read_env_file(path: Path) -> dict[str, str]:
+    """The variables of a `.env` file, or none if there is no such file."""
+    if not path.is_file():
+        return {}
+    from io import StringIO
+
+    from dotenv import dotenv_values
+
+    text = path.read_text(encoding="utf-8-sig", errors="replace")
+    values = dotenv_values(stream=StringIO(text), interpolate=False)
+    return {name: value for name, value in values.items() if value is not None}
+
+
+def env_file_text(values: Mapping[str, str]) -> str:
+    return "".join(f"{name}={json.dumps(value, ensure_ascii=False)}\n" for name, value in values.items())

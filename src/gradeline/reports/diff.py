@@ -12,7 +12,7 @@ from gradeline.core.grade import Status
 from gradeline.experiments.diff import Kind, compare_runs, contrasting_samples
 from gradeline.project.runs import Run
 from gradeline.reports import figures, markdown
-from gradeline.reports.summary import input_changes
+from gradeline.reports.summary import changed_reads, input_changes
 from gradeline.reports.tables import metrics_table, scorers_table
 from gradeline.reports.words import marked, short_diff
 
@@ -51,6 +51,7 @@ class DiffReport:
             **msgspec.to_builtins(diff.change),
             "p": diff.p,
             "baseline_moved": diff.baseline_moved,
+            "changed_reads": changed_reads(self.before, self.after),
             "changed_inputs": [
                 change.name for change in figures.changed_inputs(self.before.metrics, self.after.metrics)
             ],

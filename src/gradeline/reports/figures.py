@@ -1,8 +1,9 @@
 """Numbers in words, each with its uncertainty."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
+from gradeline.common.wording import named
 from gradeline.core.gate import Change
 from gradeline.core.metrics import (
     Agreement,
@@ -15,6 +16,7 @@ from gradeline.core.metrics import (
     ScoreRate,
     Tally,
 )
+from gradeline.core.reads import Input
 
 NONE = "n/a"
 
@@ -146,3 +148,9 @@ def corrected(agree: AgreeMetrics) -> str:
         return f"No corrected pass rate: {agree.why_not_corrected}."
     rate = spanned(estimate.pass_rate, (estimate.low, estimate.high), ".1%")
     return f"Pass rate corrected by {estimate.labels:,} labelled texts: {rate}."
+
+
+def inputs_in_words(names: Iterable[str], most: int = 10) -> str:
+    """Names what own code read, with files first."""
+    inputs = sorted(map(Input.named, names), key=lambda found: found.kind != "file")
+    return named(list(dict.fromkeys(found.describe() for found in inputs)), most)

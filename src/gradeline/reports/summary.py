@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from gradeline.common.wording import code, counted, named
 from gradeline.core.metrics import AgreeMetrics, Metrics, ProbeMetrics
-from gradeline.project.runs import Run
+from gradeline.project.runs import Baseline, Run
 from gradeline.reports import figures
 from gradeline.reports.markdown import bullets, document
 from gradeline.reports.tables import metrics_table, scorers_table, tags_table
@@ -27,13 +27,21 @@ def why(run: Run) -> list[str]:
     return ["Nothing got worse by more than chance explains."]
 
 
+def changed_reads(before: Run, after: Run) -> list[str]:
+    """What own code read in both runs, with different values."""
+    if isinstance(before, Baseline) and not isinstance(after, Baseline) and before.files is after.files:
+        return after.gate.changed_reads  # the gate also saw those that this run's code no longer reads
+    return [name for name, value in before.reads.items() if after.reads.get(name, value) != value]
+
+
 def input_changes(before: Run, after: Run) -> list[str]:
     """Names each input that differs, with both of its values where they can be shown."""
     changes = []
     for name, old, new in figures.changed_inputs(before.metrics, after.metrics):
         is_hash = old is None and new is None
         changes.append(name if is_hash else f"{name} ({code(str(old))} to {code(str(new))})")
-    return changes
+    reads = changed_reads(before, after)
+    return [*changes, figures.inputs_in_words(reads)] if reads else changes
 
 
 def _against_baseline(run: Run, baseline: Run) -> Iterator[str]:

@@ -8,8 +8,9 @@ import msgspec
 
 from gradeline.calls.chat import ChatModel
 from gradeline.calls.drivers import Driver, ask
-from gradeline.calls.local.models import PythonModel
 from gradeline.calls.model import Body, Call, Model
+from gradeline.calls.own_code.context import OwnCode
+from gradeline.calls.own_code.models import PythonModel
 from gradeline.calls.providers import chat_model
 from gradeline.core.case import Case
 from gradeline.core.grade import Score
@@ -17,7 +18,6 @@ from gradeline.core.output import Answer
 from gradeline.core.reply import Reply
 from gradeline.core.rubric import Rubric
 from gradeline.parsing.templates import Prompt
-from gradeline.project.project import Project
 from gradeline.scoring import prompts
 from gradeline.scoring.judge_replies import read_verdict
 
@@ -97,9 +97,9 @@ class ModelJudge(Judge):
 
 
 class PythonJudge(Judge):
-    def __init__(self, project: Project, name: str, options: dict[str, Any]) -> None:
-        super().__init__(options, project.params.judge.seed)
-        self.model = PythonModel(project, name, project.params.judge.watch, "judge")
+    def __init__(self, own_code: OwnCode, name: str, options: dict[str, Any]) -> None:
+        super().__init__(options, own_code.project.params.judge.seed)
+        self.model = PythonModel(own_code, name)
 
     def body(self, question: Question, fault: str) -> Body:
         answer = question.answer

@@ -5,13 +5,13 @@ from functools import cached_property
 from typing import Any
 
 from gradeline.calls.drivers import Driver, together
+from gradeline.calls.own_code.context import OwnCode
 from gradeline.common.hashes import digest
 from gradeline.core.case import Case
 from gradeline.core.grade import Judgement
 from gradeline.core.rubric import Rubric
 from gradeline.core.sample import OutputRow
 from gradeline.parsing.templates import Prompt
-from gradeline.project.project import Project
 from gradeline.scoring.judge import Judge, ModelJudge, PythonJudge, Question, Vote
 from gradeline.scoring.scorer import Findings
 
@@ -19,8 +19,9 @@ STAND_IN = "stand_in.py:"
 
 
 class Panel:
-    def __init__(self, project: Project, rubric_of: Callable[[Case], Rubric | None]) -> None:
-        self.project, self.rubric_of = project, rubric_of
+    def __init__(self, own_code: OwnCode, rubric_of: Callable[[Case], Rubric | None]) -> None:
+        project = own_code.project
+        self.own_code, self.rubric_of = own_code, rubric_of
         self.params = project.params.judge
         names = self.params.models
         if len(set(names)) < len(names):
@@ -30,7 +31,7 @@ class Panel:
 
     def _judge(self, name: str) -> Judge:
         if name.startswith("python:"):
-            return PythonJudge(self.project, name, self._options(name))
+            return PythonJudge(self.own_code, name, self._options(name))
         return ModelJudge(name, self._options(name), self.params.seed, self.prompt)
 
     def _options(self, name: str) -> dict[str, Any]:

@@ -24,6 +24,6 @@ def main() -> None:
         else:
             freshness = Freshness(project)
             read = freshness.inputs(stage)
-            to_retry = run(project)
-            freshness.write_stamp(stage, read, to_retry)
+            observed, to_retry = run(project)
+            freshness.write_stamp(stage, read, observed, to_retry)
     gc.freeze()  # spares the collector's scans at exit

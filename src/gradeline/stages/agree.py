@@ -9,7 +9,7 @@ from gradeline.core.label import Calibration
 from gradeline.project import layout
 from gradeline.project.project import Project
 from gradeline.project.runs import write_metrics
-from gradeline.stages.shared import open_suite, replacing_rows, report_calls
+from gradeline.stages.shared import StageResult, finish_stage, open_suite, replacing_rows
 from gradeline.trust.calibration import Disagreement, calibrate, disagreements, whole_labels
 from gradeline.trust.card import report_card
 from gradeline.trust.draws import NoEstimateError, corrected_pass_rate
@@ -21,9 +21,9 @@ def _confusion_rows(rows: Sequence[Calibration]) -> Iterator[list[str]]:
             yield [f"{criterion} {row.reference(criterion)}", f"{criterion} {row.levels[criterion]}"]
 
 
-def run(project: Project) -> int:
+def run(project: Project) -> StageResult:
     results = project.run()
-    with open_suite(project, results) as suite:
+    with open_suite(project, results, "judge") as suite:
         outputs = results.outputs if results.labels else {}
         labels = whole_labels(results.labels, outputs, last_run=results)
         with replacing_rows(suite, layout.CALIBRATION) as add:
@@ -41,4 +41,4 @@ def run(project: Project) -> int:
         except NoEstimateError as cause:
             metrics.why_not_corrected = str(cause)
         write_metrics(project.root, "agree", metrics)
-        return report_calls(suite, f"Judged {counted(len(rows), 'labelled text')}")
+        return finish_stage(suite, f"Judged {counted(len(rows), 'labelled text')}")

@@ -8,15 +8,14 @@ from gradeline.project import layout
 from gradeline.project.project import Project
 from gradeline.project.runs import write_metrics
 from gradeline.reports.summary import summary
-from gradeline.stages.shared import open_suite, replacing_rows, report_calls
+from gradeline.stages.shared import StageResult, finish_stage, open_suite, replacing_rows
 
 
-def run(project: Project) -> int:
+def run(project: Project) -> StageResult:
     results, baseline = project.run(), load_baseline(project)
-    with open_suite(project, results) as suite:
+    with open_suite(project, results, "target", "judge") as suite:
         with replacing_rows(suite, layout.RECHECKS) as add:
             result = decide(gather(suite, results, baseline, record=add))
         write_metrics(project.root, "gate", result)
         write_text(project.root / layout.SUMMARY, summary(results, baseline, private=project.pipeline.private))
-        report_calls(suite, result.verdict)
-    return 0
+        return finish_stage(suite, result.verdict)._replace(to_retry=0)

@@ -2,14 +2,15 @@
 
 from datetime import UTC, date, datetime
 
-from gradeline.common.hashes import digest, digest_path
+from gradeline.common.hashes import digest
 from gradeline.common.wording import counted
 from gradeline.core.metrics import Inputs
+from gradeline.overlap import generate_run
 from gradeline.project import layout
 from gradeline.project.project import Project
 from gradeline.project.runs import write_metrics
 from gradeline.scoring.measures import OutputMeter
-from gradeline.stages.shared import open_suite, replacing_rows, report_calls, short_hash
+from gradeline.stages.shared import StageResult, finish_stage, open_suite, replacing_rows, short_hash
 from gradeline.suite import Suite
 
 
@@ -20,7 +21,6 @@ def _inputs(suite: Suite, stored_requests: list[tuple[str, str]]) -> Inputs:
         "prompt": short_hash(target.prompt.text),
         "options": short_hash([params.options, target.tools]),
         "code or endpoint": f"#{target.model.origin[:8]}" if target.model else None,
-        "watched files": short_hash([digest_path(suite.project.root / path) for path in params.watch]),
         "stored output": None if target.model else f"#{digest(sorted(stored_requests))[:8]}",
         "version": params.version,
         "seed": params.seed,
@@ -33,12 +33,12 @@ def _age(oldest_output: str) -> str:
     return f"the oldest made {counted(days, 'day')} ago" if days else "all made today"
 
 
-def run(project: Project) -> int:
+def run(project: Project) -> StageResult:
     meter, stored_requests = OutputMeter(), []
-    with open_suite(project, project.run()) as suite:
+    with open_suite(project, project.run(), "target") as suite:
         is_stored = suite.target.model is None
         with replacing_rows(suite, layout.OUTPUTS) as add:
-            for output in suite.generate(suite.samples_of_run(), suite.size_of_run):
+            for output in generate_run(suite):
                 add(output)
                 meter.add(output)
                 if is_stored:
@@ -50,4 +50,4 @@ def run(project: Project) -> int:
         done = counted(meter.outputs, "output")
         if suite.caller.replayed and metrics.oldest_output:
             done += f", {_age(metrics.oldest_output)}"
-        return report_calls(suite, done)
+        return finish_stage(suite, done)

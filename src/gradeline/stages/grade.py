@@ -13,7 +13,7 @@ from gradeline.project import layout
 from gradeline.project.project import Project
 from gradeline.project.runs import write_metrics
 from gradeline.scoring.measures import GradeMeter
-from gradeline.stages.shared import open_suite, replacing_rows, report_calls, short_hash
+from gradeline.stages.shared import StageResult, finish_stage, open_suite, replacing_rows, short_hash
 from gradeline.suite import Suite
 
 PLOT_COLUMNS = ("tag", "pass_rate", "low", "high", "passed", "failed")
@@ -46,11 +46,11 @@ def _plot_rows(metrics: GradeMetrics) -> Iterator[list[object]]:
             yield [tag, *rates, tally.passed, tally.failed]
 
 
-def run(project: Project) -> int:
+def run(project: Project) -> StageResult:
     results, meter = project.run(), GradeMeter()
     costs: dict[str, float | None] = {}
     rubric_files: set[str] = set()
-    with open_suite(project, results) as suite:
+    with open_suite(project, results, "judge") as suite:
         with replacing_rows(suite, layout.GRADES) as add:
             graded = suite.grade(results.cases_with_outputs(), suite.size_of_run)
             for case_id, group in groupby(graded, key=lambda grade: grade.id):
@@ -72,4 +72,4 @@ def run(project: Project) -> int:
         write_csv(project.root / layout.TAGS_PLOT, PLOT_COLUMNS, _plot_rows(metrics))
         if metrics.judge_is_target:
             say("The judge is the target's own model, and may favour its own outputs.")
-        return report_calls(suite, f"{metrics.passed:,} passed, {metrics.failed:,} failed, {metrics.errors:,} erred")
+        return finish_stage(suite, f"{metrics.passed:,} passed, {metrics.failed:,} failed, {metrics.errors:,} erred")

@@ -13,6 +13,7 @@ from gradeline.project import layout
 from gradeline.project.freshness import Freshness
 from gradeline.project.project import Project
 from gradeline.project.results import write_rows
+from gradeline.stages.shared import StageResult
 from gradeline.suite import Suite
 
 
@@ -28,8 +29,8 @@ def _unlisted_inputs(suite: Suite) -> dict[str, Unlisted]:
     targets, judges = suite.target_models(), suite.judge_models()
     tools = [params.generate.tools] if params.generate.tools else []
     rubrics = {file for case in cases if (file := suite.rubrics.file_of(case))}
-    for_target = [*params.generate.watch, *tools, prices]
-    for_judge = [*params.judge.watch, *rubrics]
+    for_target = [*tools, prices]
+    for_judge = list(rubrics)
     for_checks = [*{file for case in cases for file in suite.checker.files(case)}, prices]
     for_probes = [probe.python.rpartition(":")[0] for probe in params.probe.custom]
     return {
@@ -41,7 +42,7 @@ def _unlisted_inputs(suite: Suite) -> dict[str, Unlisted]:
     }
 
 
-def run(project: Project) -> int:
+def run(project: Project) -> StageResult:
     suite, labels, dropped = read_inputs(Caller(project, in_stage=True))
     freshness = Freshness(project)
     freshness.refuse_newer_results()
@@ -52,12 +53,11 @@ def run(project: Project) -> int:
     write_rows(project.root / layout.CASES, suite.cases.values())
     write_rows(project.root / layout.LABELS, labels)
     for stage, (files, models) in _unlisted_inputs(suite).items():
-        sources = [path.as_posix() for model in models for path in getattr(model, "sources", ())]
-        freshness.write_fingerprint(stage, [*files, *sources], (model.endpoint_hash for model in models))
+        freshness.write_fingerprint(stage, files, (model.endpoint_hash for model in models))
     freshness.void_stale_stamps()
     say(f"Read {counted(len(suite.cases))} and {counted(len(labels), 'label')}.")
     if dropped:
         say(f"Dropped what data.fields does not name: {named(dropped, 40)}.")
     for cause, count in Counter(label.skipped for label in labels if label.skipped).most_common(10):
         say(f"Skipped {counted(count, 'label')}: {cause}.")
-    return 0
+    return StageResult(observed={})

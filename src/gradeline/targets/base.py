@@ -17,6 +17,7 @@ from gradeline.core.output import Output
 from gradeline.core.reply import Reply
 from gradeline.core.sample import OutputRow
 from gradeline.parsing.templates import Prompt
+from gradeline.scoring.checks.budgets import tightest_time_budget
 
 
 class Target(ABC):
@@ -88,7 +89,8 @@ class CallingTarget(Target):
         def make_body() -> Body:
             return self.body(case, Try(number, session=os.urandom(16).hex()))
 
-        return Call.of(self.model, "target", self.body(case, IN_KEYS), number, self.salt)._replace(make_body=make_body)
+        call = Call.of(self.model, "target", self.body(case, IN_KEYS), number, self.salt)
+        return call._replace(make_body=make_body, budget_ms=tightest_time_budget(case.checks))
 
     def read(self, reply: Reply) -> Output:
         return output_of(reply, self.caller.prices.cost(self.model, reply))
@@ -99,5 +101,6 @@ class CallingTarget(Target):
     @cached_property
     def salt(self) -> str:
         """What changes every key without being in any request."""
-        watched = [digest_path(self.project.root / path) for path in self.params.watch]
+        watch = [] if self.model.tracker else self.params.watch  # own code has watched files among its reads
+        watched = [digest_path(self.project.root / path) for path in watch]
         return digest(self.params.seed, self.params.version, watched)

@@ -6,13 +6,13 @@ from typing import Literal, NamedTuple
 
 from msgspec import structs
 
-from gradeline.calls.local.hooks import Hook
 from gradeline.calls.model import RejectedError
+from gradeline.calls.own_code.context import OwnCode
+from gradeline.calls.own_code.hook import Hook
 from gradeline.common.errors import GradelineError, unknown
 from gradeline.core.message import RawMessage, read_messages
 from gradeline.core.output import Answer
 from gradeline.project.params import CustomProbe
-from gradeline.project.project import Project
 from gradeline.scoring.judge import Question
 
 ORIGINAL = "original"
@@ -77,14 +77,14 @@ BUILT_IN = (
 )
 
 
-def _custom(project: Project, written: CustomProbe) -> Probe:
-    hook = Hook(project, written.python)
+def _custom(own_code: OwnCode, written: CustomProbe) -> Probe:
+    hook = Hook(own_code, written.python)
 
     def rewrite(text: str) -> str:
         try:
-            altered, _ = hook.call([text], {})
+            altered = hook.call([text], {}).value
         except RejectedError as error:
-            raise GradelineError(f"The probe {hook.spec} failed: {error}") from None
+            raise GradelineError(f"The probe {hook.spec} failed: {own_code.secrets.redact_error(error)}") from None
         if not isinstance(altered, str):
             raise GradelineError(f"The probe {hook.spec} must return text.")
         return altered
@@ -92,10 +92,10 @@ def _custom(project: Project, written: CustomProbe) -> Probe:
     return Probe(hook.function, written.expect, _rewriting(rewrite))
 
 
-def chosen_probes(project: Project) -> list[Probe]:
+def chosen_probes(own_code: OwnCode) -> list[Probe]:
     """The built-in probes and the team's own, less those that the params skip."""
-    params = project.params.probe
-    probes = [*BUILT_IN, *(_custom(project, written) for written in params.custom)]
+    params = own_code.project.params.probe
+    probes = [*BUILT_IN, *(_custom(own_code, written) for written in params.custom)]
     names = [probe.name for probe in probes]
     if ORIGINAL in names or len(set(names)) < len(names):
         raise ValueError("a custom probe has the name of another probe; rename its function")

@@ -13,6 +13,7 @@ gate:
   must_pass: []
   samples: 2
 generate:
+  concurrency: auto
   model: http://127.0.0.1:9/ask
   options: {}
   prompt: data/prompts/system.md
@@ -20,6 +21,7 @@ generate:
   seed: 1
   watch: []
 judge:
+  concurrency: auto
   model: anthropic:claude-opus-5-6
   options: {}
   prompt: data/prompts/judge.md

@@ -1,9 +1,11 @@
 """Checks on what an output took, as recorded at the original call."""
 
+from collections.abc import Iterable
 from typing import Annotated, ClassVar, Literal
 
 from msgspec import Meta
 
+from gradeline.core.case import CheckSpec
 from gradeline.core.output import Output
 from gradeline.scoring.checks.base import (
     Check,
@@ -63,3 +65,14 @@ class MaxUsd(Budget):
 
     def used(self, output: Output) -> float | None:
         return output.cost_usd
+
+
+def tightest_time_budget(checks: Iterable[CheckSpec]) -> float | None:
+    """The lowest `max_ms` among some checks, and the checks that they are made of."""
+    budgets: list[float | None] = []
+    for spec in checks:
+        if spec["type"] == "max_ms":
+            budgets.append(spec["value"])
+        elif spec["type"] in ("all", "any"):
+            budgets.append(tightest_time_budget(spec["value"]))
+    return min((budget for budget in budgets if budget is not None), default=None)

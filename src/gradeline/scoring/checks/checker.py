@@ -1,16 +1,14 @@
 """Runs a case's checks on an output."""
 
 from functools import cache
-from pathlib import Path
 
 from gradeline.calls.drivers import Driver, without_calls
-from gradeline.calls.secrets import Secrets
+from gradeline.calls.own_code.context import OwnCode
 from gradeline.common.errors import CAUSES
+from gradeline.common.hashes import digest_path
 from gradeline.core.case import Case
 from gradeline.core.grade import CheckResult
 from gradeline.core.sample import OutputRow
-from gradeline.project.imports import source_digest
-from gradeline.project.project import Project
 from gradeline.scoring.checks.base import CHECKS, Check, Subject, build, run_check
 from gradeline.scoring.checks.resources import Resources
 from gradeline.scoring.scorer import Findings
@@ -22,9 +20,9 @@ def _checks_with_files(case: Case) -> list[tuple[str, Check]]:
 
 
 class Checker:
-    def __init__(self, project: Project, secrets: Secrets) -> None:
-        self.resources = Resources(project, secrets)
-        self._digest = cache(lambda file: source_digest(project, Path(file)))
+    def __init__(self, own_code: OwnCode) -> None:
+        self.resources = Resources(own_code)
+        self._digest = cache(lambda file: digest_path(own_code.project.root / file))
 
     def validate(self, case: Case) -> None:
         """Raises ValueError if a check names a file that cannot be used."""

@@ -48,7 +48,7 @@ class Python(Check):
 
     def test(self, subject: Subject) -> Finding:
         hook = subject.resources.hook(self.value)
-        returned, _ = hook.call([subject.case.for_hook(), _for_hook(subject.output)], self.options)
+        returned = hook.call([subject.case.for_hook(), _for_hook(subject.output)], self.options).value
         reason = score = None
         match returned:
             case bool(holds) | [bool(holds), _]:

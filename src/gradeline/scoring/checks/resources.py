@@ -2,22 +2,22 @@
 
 from typing import Any
 
-from gradeline.calls.local.hooks import Hook
-from gradeline.calls.secrets import Secrets
+from gradeline.calls.own_code.context import OwnCode
+from gradeline.calls.own_code.hook import Hook
 from gradeline.parsing.documents import read_document
 from gradeline.parsing.values import plain
-from gradeline.project.project import Project
 
 
 class Resources:
-    def __init__(self, project: Project, secrets: Secrets) -> None:
-        self.project, self.secrets = project, secrets
+    def __init__(self, own_code: OwnCode) -> None:
+        self.own_code = own_code
+        self.project, self.secrets = own_code.project, own_code.secrets
         self.hooks: dict[str, Hook] = {}
         self._documents: dict[str, Any] = {}
 
     def hook(self, spec: str) -> Hook:
         if spec not in self.hooks:
-            self.hooks[spec] = Hook(self.project, spec)
+            self.hooks[spec] = Hook(self.own_code, spec)
         return self.hooks[spec]
 
     def document(self, file: str) -> Any:
@@ -28,7 +28,3 @@ class Resources:
                 raise ValueError(f"the file '{file}' does not exist")
             self._documents[file] = plain(read_document(path))
         return self._documents[file]
-
-    def close(self) -> None:
-        for hook in self.hooks.values():
-            hook.close()

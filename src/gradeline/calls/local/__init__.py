@@ -1,1 +1,0 @@
-"""The team's own code: Python hooks and commands."""

@@ -1,0 +1,1 @@
+"""Running a team's own code, and keeping track of what it reads."""
