@@ -32,11 +32,16 @@ KINDS = ["good"] * 16 + ["nofact", "long", "bad", "bad"]
 SET_PARAMS = """
 import sys, yaml
 params = yaml.safe_load(open("params.yaml"))
-params["generate"].update(model=f"anthropic:{sys.argv[1]}", prompt="data/prompts/system.md")
+params["generate"].update(model=sys.argv[1], prompt="data/prompts/system.md")
 params["judge"].update(model=f"anthropic:{sys.argv[2]}")
 params["probe"].update(texts=0)
 yaml.safe_dump(params, open("params.yaml", "w"))
 """
+TARGETS = {
+    "answer": "from application import answer\ndef hook(case, prompt):\n    return answer(case['input'])",
+    "answer_async": "from application import answer_async\n"
+    "async def hook(case, prompt):\n    return await answer_async(case['input'])",
+}
 
 
 @dataclass(frozen=True)
@@ -45,6 +50,7 @@ class Scenario:
     concurrency: int  # 0 leaves each tool at its default
     mock: str = ""
     second_run: str = ""  # time a second run instead: "same" inputs, or 1% "edited"
+    function: str = ""  # the target is this function of peers/application.py, which calls the model through the SDK
 
 
 SCENARIOS = {
@@ -55,6 +61,8 @@ SCENARIOS = {
     "default": Scenario(1000, 0, "--latency-ms 200"),
     "limited": Scenario(1000, 0, "--latency-ms 200 --latency-sigma 0.5 --max-rps 50"),
     "scale": Scenario(10_000, 64),
+    "own-async": Scenario(1000, 0, "--latency-ms 200", function="answer_async"),
+    "own-sync": Scenario(500, 0, "--latency-ms 1000", function="answer"),
 }
 
 
@@ -77,23 +85,28 @@ def write_cases(tool: str, folder: Path, count: int, edited: bool) -> None:
         (place / "cases.jsonl").write_text("".join(json.dumps(row) + "\n" for row in rows))
 
 
-def set_up(tool: str, folder: Path) -> None:
+def set_up(tool: str, folder: Path, function: str) -> None:
     if tool != "gradeline":
         shutil.copytree(HERE / "peers", folder, copy_function=shutil.copyfile)
         folder.chmod(0o755)
         return
     subprocess.run(["gradeline", "init", folder, "--example", "blank"], check=True, capture_output=True)
     (folder / "data/prompts/system.md").write_text(SYSTEM)
-    subprocess.run(["python", "-c", SET_PARAMS, GEN, JUDGE], cwd=folder, check=True)
+    for name in ("application.py", "workload.py"):
+        shutil.copyfile(HERE / "peers" / name, folder / "src" / name)
+    (folder / "src/target.py").write_text(TARGETS.get(function, ""))
+    target = "python:src/target.py:hook" if function else f"anthropic:{GEN}"
+    subprocess.run(["python", "-c", SET_PARAMS, target, JUDGE], cwd=folder, check=True)
 
 
-def command(tool: str, concurrency: int) -> list[str]:
+def command(tool: str, scenario: Scenario) -> list[str]:
+    concurrency = scenario.concurrency
     python = f"{PEERS}/{tool}/bin/python"
     return {
         # --force runs every stage, so that "replay" times the cache and not DVC's skipping.
         "gradeline": ["dvc", "repro", "--force"],
         "script": [python, "run_script.py", "cases.jsonl", str(concurrency)],
-        "pydantic": [python, "run_pydantic.py", "cases.json", str(concurrency)],
+        "pydantic": [python, "run_pydantic.py", "cases.json", str(concurrency), scenario.function],
         "inspect": [
             *f"{PEERS}/inspect/bin/inspect eval inspect_task.py --model anthropic/{GEN} --display plain".split(),
             *f"-T cases=cases.jsonl -T concurrency={concurrency}".split(),
@@ -152,13 +165,13 @@ def measure(tool: str, scenario: Scenario) -> dict[str, float]:
         env = environment(Path(home), url, scenario.concurrency)
         if tool == "promptfoo":  # its one remaining report goes to the mock, which refuses it
             env |= {"HTTPS_PROXY": url, "NO_PROXY": "127.0.0.1"}
-        set_up(tool, folder)
+        set_up(tool, folder, scenario.function)
         for run in range(2 if scenario.second_run else 1):
             write_cases(tool, folder, scenario.cases, edited=run == 1 and scenario.second_run == "edited")
             ask(f"{url}/reset", post=True)
             with log.open("w") as out:
                 start = time.monotonic()
-                argv = command(tool, scenario.concurrency)
+                argv = command(tool, scenario)
                 child = subprocess.Popen(argv, cwd=folder, env=env, stdin=subprocess.DEVNULL, stdout=out, stderr=out)
                 _, status, usage = os.wait4(child.pid, 0)
                 wall = time.monotonic() - start

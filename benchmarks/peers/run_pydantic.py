@@ -1,7 +1,8 @@
-"""Usage: run_pydantic.py CASES CONCURRENCY (0 = default: unbounded)."""
+"""Usage: run_pydantic.py CASES CONCURRENCY (0 = default: unbounded) FUNCTION (of application.py, or empty)."""
 
 import sys
 from dataclasses import dataclass
+from importlib import import_module
 
 from pydantic_ai import Agent
 from pydantic_ai.models.anthropic import AnthropicModel
@@ -23,10 +24,11 @@ async def answer(question: str) -> str:
     return (await agent.run(question)).output
 
 
+task = getattr(import_module("application"), sys.argv[3]) if sys.argv[3] else answer
 dataset = Dataset[str, str, None].from_file(cases)
 for evaluator in Contains(FACT), MaxWords(), LLMJudge(RUBRIC, model=AnthropicModel(JUDGE), include_input=True):
     dataset.add_evaluator(evaluator)
-report = dataset.evaluate_sync(answer, max_concurrency=concurrency or None)
+report = dataset.evaluate_sync(task, max_concurrency=concurrency or None)
 report.print()
 passed = sum(len(c.assertions) == 3 and all(a.value for a in c.assertions.values()) for c in report.cases)
 print(
