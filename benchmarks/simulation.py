@@ -73,7 +73,7 @@ def run_of(suite: Suite) -> Run:
     run.grades = {grade.id: [grade] for grade in suite.grade(run.cases_with_outputs())}
     for case in run.cases.values():
         output_meter.add(run.outputs[case.id][0])
-        grade_meter.add_case(case, run.grades[case.id])
+        grade_meter.add_case(case, run.outputs[case.id], run.grades[case.id])
     run.metrics = Metrics(grade_meter.metrics(), output_meter.metrics(), AgreeMetrics(), ProbeMetrics())
     run.calibration = []
     return run

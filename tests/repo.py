@@ -83,6 +83,14 @@ class Repo:
     def detail(self, name):
         return suites.detail(self.path, name)
 
+    def rerun(self):
+        """Runs the stages without DVC, which is quicker, and gives the gate's result."""
+        self.stage(*STAGES)
+        return self.detail("gate")
+
+    def reasons(self):
+        return " ".join(reason["text"] for reason in self.detail("gate")["reasons"])
+
     def kinds(self):
         return {reason["kind"] for reason in self.detail("gate")["reasons"]}
 

@@ -23,6 +23,7 @@ class Say:
     tools: list = field(default_factory=list)
     usage: tuple = (1000, 100)
     cached: tuple = (0, 0)  # read, written
+    served: dict = field(default_factory=dict)  # how the provider names the model
 
 
 @dataclass
@@ -172,7 +173,7 @@ class Server(ThreadingHTTPServer):
         if isinstance(reply, Http):
             return reply
         self.billed.append(asked)
-        return Http(200, FORMS[api](reply))
+        return Http(200, FORMS[api](reply) | reply.served)
 
     def _describe(self, batch):
         counts = {"processing": len(batch["results"]), "succeeded": 0, "errored": 0, "canceled": 0, "expired": 0}

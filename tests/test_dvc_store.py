@@ -75,7 +75,7 @@ def test_a_teammate_pulls_any_version_of_the_data_and_pays_nothing(private, serv
 def test_a_queued_experiment_works_there_too(private):
     private.run("dvc", "exp", "run", "--queue", "--name", "again", "-S", "generate.seed=1")
     private.run("dvc", "exp", "run", "--run-all")
-    assert "0 broke" in private.run("gradeline", "diff", "HEAD", "again")
+    assert "0 newly failing" in private.run("gradeline", "diff", "HEAD", "again")
     assert PLANTED not in history(private)
 
 

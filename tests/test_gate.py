@@ -4,13 +4,8 @@ from statistics import fmean
 import pytest
 
 from benchmarks import gate as simulation
-from repo import STAGES, case
+from repo import case
 from server import Say, normal, refusal
-
-
-def rerun(repo):
-    repo.stage(*STAGES)
-    return repo.detail("gate")
 
 
 def stored(repo, failing, count=40):
@@ -32,7 +27,7 @@ def sampled(repo, server):
 def misbehave(repo, server, answer):
     server.respond = lambda asked: (not asked.schema and answer(asked)) or normal(asked)
     repo.write("data/prompts/system.md", "An edit")
-    return rerun(repo)
+    return repo.rerun()
 
 
 def times_asked(server, text):
@@ -56,7 +51,7 @@ def test_one_broken_case_is_confirmed_and_a_fluke_is_flaky(sampled, server):
     assert gate["broke"] == ["3"]
     assert gate["flaky"] == ["4"]
     assert sampled.kinds() == {"target"}
-    assert times_asked(server, "4") == 2
+    assert times_asked(server, "4") <= 4
     assert times_asked(server, "3") > 8
     assert times_asked(server, "5") == 1
     judged = sum(bool(asked.schema) and asked.output == "BAD" for asked in server.asked)
@@ -128,7 +123,7 @@ def judge_says(level, **more):
 def rejudge(repo, server, answer):
     server.respond = lambda asked: (asked.schema and answer(asked)) or normal(asked)
     repo.params(judge={"seed": 1})
-    return rerun(repo)
+    return repo.rerun()
 
 
 def test_a_harsher_judge_is_told_apart_from_the_target(sampled, server):
@@ -150,7 +145,7 @@ def test_when_both_moved_each_gets_its_own_share(sampled, server):
         return Say("BAD") if asked.user == "5" else normal(asked)
 
     server.respond = respond
-    gate = rerun(sampled)
+    gate = sampled.rerun()
     assert sampled.kinds() == {"judge", "target"}
     assert gate["broke"] == ["5"]
     assert gate["judge"]["harsher"] == ["3"]
@@ -177,7 +172,7 @@ def test_a_loosened_check_trips_as_the_judges_effect(repo):
     stored(repo, {0})
     repo.accept()
     repo.replace("data/cases/cases.jsonl", '"value": "BAD"', '"value": "WORSE"')
-    assert rerun(repo)["judge"]["milder"] == ["0"]
+    assert repo.rerun()["judge"]["milder"] == ["0"]
     assert repo.kinds() == {"judge"}
     assert repo.detail("gate")["fixed"] == []
 
@@ -187,7 +182,7 @@ def test_stored_outputs_are_weighed_by_the_paired_test_alone(repo, lost, p, verd
     stored(repo, ())
     repo.accept()
     stored(repo, range(lost))
-    gate = rerun(repo)
+    gate = repo.rerun()
     assert gate["broke"] == [str(n) for n in range(lost)]
     assert round(gate["p"], 4) == p
     assert gate["verdict"] == verdict
@@ -198,7 +193,7 @@ def test_cases_pair_by_id_and_the_others_are_listed(repo):
     repo.accept()
     kept = [case(str(n), output="ok") for n in (9, 8, 7, 6, 5, 4, 3, 0)]
     repo.cases(case("new", output="BAD"), case("2", "reworded", output="BAD"), *kept)
-    gate = rerun(repo)
+    gate = repo.rerun()
     assert [gate[key] for key in ("verdict", "broke", "added", "removed", "edited")] == [
         "PASS",
         [],
@@ -207,7 +202,7 @@ def test_cases_pair_by_id_and_the_others_are_listed(repo):
         ["2"],
     ]
     repo.cases(*kept[:7])
-    assert rerun(repo)["verdict"] == "TRIPPED"
+    assert repo.rerun()["verdict"] == "TRIPPED"
     assert repo.kinds() == {"cases"}
 
 
@@ -253,11 +248,14 @@ def test_an_edited_baseline_is_refused(support):
     assert "not as `gradeline accept` wrote it" in support.repro(ok=False)
 
 
-def test_on_a_noisy_suite_broken_cases_trip_and_chance_seldom_does():
-    def trials(name):
-        return [result for number in range(5) for result in simulation.trials(name, number, runs=2)]
+def test_on_a_noisy_suite_cases_that_only_get_worse_trip_and_chance_seldom_does():
+    def trials(change):
+        return simulation.trials(simulation.Scenario(simulation.quiet, change), runs=60)
 
-    assert all(tripped for tripped, _ in trials("three cases broken"))
-    tripped, calls = (fmean(column) for column in zip(*trials("no change"), strict=True))
-    assert tripped <= 0.1
-    assert calls <= 1.15
+    def share_tripped(results):
+        return fmean(trial.result.verdict == "TRIPPED" for trial in results)
+
+    unchanged = trials("none")
+    assert share_tripped(trials("three fall to 20%")) >= 0.9
+    assert share_tripped(unchanged) <= 0.05
+    assert fmean(trial.calls for trial in unchanged) <= 1.35

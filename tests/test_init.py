@@ -50,7 +50,7 @@ def test_a_suite_joins_a_repository_that_already_has_dvc(repo):
     inner = Repo(repo.path / "more")
     inner.accept()
     repo.commit()
-    assert "0 broke" in inner.run("gradeline", "diff")
+    assert "0 newly failing" in inner.run("gradeline", "diff")
     assert not (inner.path / ".dvc").exists()
 
 

@@ -316,7 +316,7 @@ def test_a_command_depends_on_the_repository_less_the_suites_own_files(repo, mon
     repo.cases(case("a"))
     assert "cannot be observed" in repo.accept() + repo.repro("--force")
     repo.cases(case("a"), case("b"))
-    repo.params(gate={"alpha": 0.04})
+    repo.params(gate={"alpha": 0.06})
     assert "Calls: 1 new, 1 from the store" in repo.repro()
     repo.write("words.txt", "two")
     monkeypatch.setenv("SHOP_MODE", "!")

@@ -77,7 +77,7 @@ def test_a_diff_shows_a_regression_that_the_branch_accepted(support):
     support.commit()
     support.run("gradeline", "verify")
     printed = support.run("gradeline", "diff", "main", "edit")
-    for words in ("9 broke, 0 fixed", "The baseline moved too", "Changed: prompt", "[-Thanks for asking."):
+    for words in ("9 newly failing, 0 fixed", "The baseline moved too", "Changed: prompt", "[-Thanks for asking."):
         assert words in printed
     assert json.loads(support.run("gradeline", "diff", "edit", "main", "--format", "json"))["change"] == 0.125
 

@@ -31,7 +31,7 @@ def test_a_run_and_baseline_of_format_1_open_and_replay_without_a_call(stored):
     assert gate["judge"] is None
     assert stored.statuses() == {"a": "pass", "b": "fail"}
     assert stored.detail("agree")["n"] == 1
-    assert "0 broke" in stored.run("gradeline", "diff", "baseline")
+    assert "0 newly failing" in stored.run("gradeline", "diff", "baseline")
     stored.run("gradeline", "report")
 
 

@@ -31,11 +31,13 @@ def _from_params(section: str, make: Callable[[], T]) -> T:
 class Suite:
     """Gets outputs and grades them. Use it in a `with` block, which ends the processes that own code ran in."""
 
-    def __init__(self, caller: Caller, cases: Mapping[str, Case]) -> None:
+    def __init__(self, caller: Caller, cases: Mapping[str, Case], default_rubric: str | None = None) -> None:
         self.caller, self.cases = caller, cases
         self.project = caller.project
         self.params = caller.project.params
-        self.rubrics = Rubrics(self.project.root, self.params.judge.rubric)
+        self.rubrics = Rubrics(
+            self.project.root, self.params.judge.rubric if default_rubric is None else default_rubric
+        )
 
     def __enter__(self) -> Self:
         return self
@@ -66,6 +68,13 @@ class Suite:
         """The judges' models, if any case is judged."""
         is_judged = any(self.rubrics.has_one(case) for case in self.cases.values())
         return [judge.model for judge in self.panel.judges] if is_judged else []
+
+    def files_of_grading(self) -> set[str]:
+        """The rubric files of the cases, and the files that their checks name."""
+        files: set[str] = set()
+        for case in self.cases.values():
+            files.update(filter(None, [self.rubrics.file_of(case), *self.checker.files(case)]))
+        return files
 
     @property
     def size_of_run(self) -> int | None:

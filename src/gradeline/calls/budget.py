@@ -5,7 +5,7 @@ from pathlib import Path
 from gradeline.calls import settings
 from gradeline.calls.cache import Cache
 from gradeline.calls.model import Model
-from gradeline.common.errors import GradelineError
+from gradeline.common.errors import UnfinishedError
 
 UNPRICED_CALL_USD = 0.01
 
@@ -39,7 +39,7 @@ class Budget:
         self.spent = 0.0
         self.save()
 
-    def exhausted(self, model: Model, is_priced: bool, left: str) -> GradelineError:
+    def exhausted(self, model: Model, is_priced: bool, left: str) -> UnfinishedError:
         """The error that stops a run at the cap. The next run starts again from nothing spent."""
         spent = f"${self.spent:.2f} of GRADELINE_MAX_USD={self.cap:g}"
         sentences = [f"Stopped at the spend cap: {spent} is spent, with {left} to go."]
@@ -47,4 +47,4 @@ class Budget:
             sentences.append(f"{model.name} has no price in prices.yaml, so each call counts as ${UNPRICED_CALL_USD}.")
         sentences.append("What was paid for is kept: raise the cap, or run the same command again.")
         self.reset()
-        return GradelineError(" ".join(sentences))
+        return UnfinishedError(" ".join(sentences))

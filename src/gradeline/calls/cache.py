@@ -29,6 +29,7 @@ BEGIN IMMEDIATE;
 CREATE TABLE IF NOT EXISTS calls (key TEXT PRIMARY KEY, model TEXT, role TEXT, day TEXT, reply BLOB);
 CREATE INDEX IF NOT EXISTS calls_by_model ON calls (model, role);
 CREATE TABLE IF NOT EXISTS read_sets (id TEXT PRIMARY KEY, read_set BLOB);
+CREATE TABLE IF NOT EXISTS failures (key TEXT PRIMARY KEY, tries INTEGER);
 CREATE TABLE IF NOT EXISTS refills (path TEXT PRIMARY KEY, digest TEXT);
 CREATE TABLE IF NOT EXISTS spend (workspace TEXT PRIMARY KEY, usd REAL);
 CREATE TABLE IF NOT EXISTS batches (name TEXT PRIMARY KEY, model TEXT, sent REAL, keys TEXT, id TEXT);
@@ -70,10 +71,14 @@ class Cache:
         self.path = path
         self._connection: sqlite3.Connection | None = None
         self._refilled_from: list[tuple[Path, Path]] = []
+        self._only_in_rows: dict[str, Reply] = {}  # where the store has another reply under the same key
 
     # Replies
 
     def get(self, storage_key: str) -> Reply | None:
+        return self._only_in_rows.get(storage_key) or self._stored(storage_key)
+
+    def _stored(self, storage_key: str) -> Reply | None:
         found = self._execute("SELECT reply FROM calls WHERE key = ?", storage_key)
         return verified_reply(found[0][0]) if found else None
 
@@ -83,6 +88,13 @@ class Cache:
         return [storage_key.removeprefix(key) for (storage_key,) in self._execute(sql, key, f"{key}~")]
 
     def put(self, replies: Iterable[Reply]) -> None:
+        """For replies that have just been paid for."""
+        paid = list(replies)
+        for reply in paid:
+            self._only_in_rows.pop(reply.storage_key, None)
+        self._write(paid)
+
+    def _write(self, replies: Iterable[Reply]) -> None:
         rows = []
         for reply in replies:
             if reply.read_sets:
@@ -99,7 +111,10 @@ class Cache:
         return [reply for (data,) in self._execute(sql, model, role) if (reply := verified_reply(data))]
 
     def refill(self, root: Path, row_files: Iterable[Path]) -> None:
-        """Takes in the replies that rows hold. They win over the store's, so that a team sees one set of results."""
+        """Takes in the replies that rows hold. While the rows are there they win, so that a team sees the same results.
+
+        They never take the place of a reply that the store has, since anyone can write a row.
+        """
         for name in row_files:
             path = root / name
             if (root, name) in self._refilled_from or not path.exists() or not path.stat().st_size:
@@ -107,11 +122,21 @@ class Cache:
             self._refilled_from.append((root, name))
             version = digest_path(path)
             if self._execute("SELECT digest FROM refills WHERE path = ?", str(name)) != [(version,)]:
-                self.put(replies_in_rows(path))
+                self._write(map(self._to_keep, replies_in_rows(path)))
                 self.note_refilled(name, version)
 
+    def _to_keep(self, in_row: Reply) -> Reply:
+        stored = self._stored(in_row.storage_key)
+        if stored is None or stored.checksum == in_row.checksum:
+            self._only_in_rows.pop(in_row.storage_key, None)
+            return in_row
+        stored.read_sets, in_row.read_sets = in_row.read_sets, []
+        self._only_in_rows[in_row.storage_key] = in_row
+        return stored
+
     def note_refilled(self, name: Path, version: str | None) -> None:
-        self._execute("REPLACE INTO refills VALUES (?, ?)", str(name), version)
+        """Notes that the store has all that a file holds, so that it need not be read again."""
+        self._execute("REPLACE INTO refills VALUES (?, ?)", str(name), None if self._only_in_rows else version)
 
     def contents(self) -> list[Holding]:
         sql = "SELECT model, role, count(*), sum(length(reply)), min(day), max(day) FROM calls GROUP BY 1, 2"
@@ -139,6 +164,17 @@ class Cache:
         if read_sets:
             rows = [(read_set.id, msgspec.json.encode(read_set)) for read_set in read_sets]
             self._execute("REPLACE INTO read_sets VALUES (?, ?)", rows=rows)
+
+    # Calls to own code that have failed, and have not worked since
+
+    def failures(self) -> dict[str, int]:
+        return dict(self._execute("SELECT key, tries FROM failures"))
+
+    def note_failures(self, key: str, tries: int) -> None:
+        self._execute("REPLACE INTO failures VALUES (?, ?)", key, tries)
+
+    def forget_failures(self, keys: Iterable[str]) -> None:
+        self._execute("DELETE FROM failures WHERE key = ?", rows=[(key,) for key in keys])
 
     # The spend of the run that is under way
 
@@ -213,7 +249,7 @@ class Cache:
         for suffix in ("", "-wal", "-shm"):
             with suppress(FileNotFoundError):
                 Path(f"{self.path}{suffix}").rename(f"{aside}{suffix}")
-        self.put(replies.values())
+        self._write(replies.values())
         refilled_from, self._refilled_from = self._refilled_from, []
         for root, name in refilled_from:
             self.refill(root, [name])

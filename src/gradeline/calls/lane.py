@@ -17,7 +17,7 @@ from gradeline.calls.prices import Prices
 from gradeline.calls.replies import finish, rejection
 from gradeline.calls.secrets import Secrets
 from gradeline.calls.throttle import Throttle, Ticket
-from gradeline.common.errors import GradelineError
+from gradeline.common.errors import GradelineError, UnfinishedError
 from gradeline.core.reply import Reply
 
 log = logging.getLogger(__name__)
@@ -52,7 +52,10 @@ class Lane:
         self._is_sorted = True
         self._retries: list[tuple[float, str, Call]] = []  # a heap, by the time at which each is due
         self._tries: Counter[str] = Counter()
-        self._own_failures: Counter[str] = Counter()
+        # Errors are not stored, so the next run tries again. Their count is, or trying again would hide a crash.
+        self._counts_failures = model.is_own_code and role == "target"
+        self._failed_before = cache.failures() if self._counts_failures else {}
+        self._own_failures = Counter(self._failed_before)
 
     @property
     def unsent(self) -> int:
@@ -132,14 +135,18 @@ class Lane:
             if self.model.is_own_code:
                 result.concurrent = self.throttle.most > 1 or None
                 result.failed_tries = self._own_failures.pop(call.key, 0) or None
+            if self._failed_before.pop(call.key, None):
+                self.cache.forget_failures([call.key])
             return [finish(call, result, self.secrets)]
         self._log(attempt, f"failed: {self.secrets.redact_error(result)}")
         self._tries[call.key] += 1
         tries = self._tries[call.key]
-        if isinstance(result, RejectedError) and tries >= result.tries:
-            return [rejection(call, result, self.secrets)]
         if isinstance(result, RejectedError):
             self._own_failures[call.key] += 1
+        if isinstance(result, RejectedError) and tries >= result.tries:
+            if self._counts_failures:
+                self.cache.note_failures(call.key, self._own_failures[call.key])
+            return [rejection(call, result, self.secrets)]
         wait = seconds_before_retry(result, tries)
         heapq.heappush(self._retries, (time.monotonic() + wait, call.key, call))
         if isinstance(result, TransientError):
@@ -156,10 +163,10 @@ class Lane:
         if error.unreachable and not self.throttle.answered:
             raise GradelineError(f"Cannot reach {model.name} at {model.endpoint}. {model.advice}")
         if wait > LONGEST_WAIT:
-            raise GradelineError(f"{model.name} asks for a wait of {wait:.0f} s ({cause}). {RESUME}")
+            raise UnfinishedError(f"{model.name} asks for a wait of {wait:.0f} s ({cause}). {RESUME}")
         most_tries = OUTAGE_TRIES if self.throttle.seconds_failing >= OUTAGE_SECONDS else MOST_TRIES
         if tries >= most_tries:
-            raise GradelineError(f"{model.name} keeps failing ({cause}). {RESUME}")
+            raise UnfinishedError(f"{model.name} keeps failing ({cause}). {RESUME}")
 
     def _log(self, attempt: Attempt, outcome: str) -> None:
         key, ms = attempt.call.key, 1000 * attempt.seconds

@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 
 from gradeline.calls import settings
 from gradeline.calls.model import RejectedError, TransientError
-from gradeline.common.errors import GradelineError
+from gradeline.common.errors import TIME_OUT_MARK, GradelineError
 from gradeline.core.reply import Reply
 
 CONNECT_SECONDS = 10
@@ -108,7 +108,7 @@ class Poster:
         try:
             return self.local.session.send(request, timeout=timeout, allow_redirects=False, **self.network)
         except requests.ReadTimeout:
-            raise NoAnswerError(f"no answer within {self.timeout:g} s (GRADELINE_TIMEOUT)") from None
+            raise NoAnswerError(f"no answer within {self.timeout:g} s {TIME_OUT_MARK}") from None
         except requests.RequestException as error:
             never_connected = bool(error.args) and isinstance(error.args[0], MaxRetryError | ConnectTimeoutError)
             raise TransientError(f"connection failed: {type(error).__name__}", unreachable=never_connected) from None
@@ -122,3 +122,8 @@ class Poster:
 
 class NoAnswerError(TransientError):
     pass
+
+
+def name_in(answer: Any, field: str) -> str | None:
+    """A field of a provider's answer that some servers leave out or leave empty."""
+    return str(answer[field])[:200] if answer.get(field) else None

@@ -91,6 +91,14 @@ def verify(junit: Path | None) -> None:
 
 
 @main.command()
+def drift() -> None:
+    """Sample the target and judge afresh, and fail if they have moved from the baseline. Changes no file."""
+    from gradeline.cli.drift import check_drift
+
+    check_drift(_here())
+
+
+@main.command()
 @click.argument("before", metavar="[REV", default="HEAD")
 @click.argument("after", metavar="[REV]]", default="workspace")
 @click.option("--format", "form", type=click.Choice(["text", "md", "json"]), default="text")

@@ -1,7 +1,9 @@
 """`gradeline plan`: the stages' own work, done with a caller that makes no call."""
 
 import tempfile
+from collections import deque
 from collections.abc import Sequence
+from contextlib import closing, suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -9,16 +11,19 @@ from gradeline.calls import settings
 from gradeline.calls.batches import BatchModel
 from gradeline.calls.planner import Need, Planner
 from gradeline.calls.prices import total
-from gradeline.common.errors import GradelineError
+from gradeline.common.errors import CAUSES, GradelineError
 from gradeline.common.terminal import say
 from gradeline.common.wording import counted
 from gradeline.core.label import Label
 from gradeline.core.reads import Input
 from gradeline.core.stamp import Stamp
 from gradeline.gate.baseline import load_baseline
-from gradeline.gate.gather import changed_reads, paired_cases, regrades_needed
-from gradeline.gate.pairing import pair
-from gradeline.gate.sampler import outputs_to_regrade
+from gradeline.gate.confirming import MOST_TO_NAME
+from gradeline.gate.gather import cases_to_grade_as_formerly, regrades_needed
+from gradeline.gate.live_sampler import outputs_to_regrade
+from gradeline.gate.old_side import OldSide
+from gradeline.gate.reading import changed_reads, read_comparison
+from gradeline.gate.suspects import ROUNDS, SCREEN_SAMPLES
 from gradeline.inputs import read_inputs
 from gradeline.project import layout
 from gradeline.project.current import CurrentInputs
@@ -92,11 +97,33 @@ def _plan_stages(suite: Suite, labels: Sequence[Label], baseline: Baseline | Non
         run_probes(suite, Pool(suite, run), chosen_probes(suite.caller.own_code("judge")))
         bill.end_step("probe")
     if baseline:
-        suite.caller.may_batch = False
-        cases = paired_cases(suite, run, baseline, pair(baseline.cases, run.cases), changed_reads(suite, baseline))
-        for _ in suite.grade(outputs_to_regrade(suite, baseline, regrades_needed(cases))):
-            pass
+        _plan_regrading(suite, run, baseline)
         bill.end_step("compare")
+
+
+def _plan_regrading(suite: Suite, run: Run, baseline: Baseline) -> None:
+    suite.caller.may_batch = False
+    run.metrics, reads = baseline.metrics, changed_reads(suite, baseline)  # no count depends on the metrics
+    comparison = read_comparison(suite, run, baseline, reads)
+    deque(suite.grade(outputs_to_regrade(suite, baseline, regrades_needed(comparison.cases))), maxlen=0)
+    case_ids = [case.id for case in cases_to_grade_as_formerly(comparison)]
+    with closing(OldSide(suite, baseline, reads)) as old_side, suppress(*CAUSES):  # `compare` says what is wrong
+        panel = old_side.former_panel()
+        outputs = ((baseline.cases[case_id], output) for case_id in case_ids for output in run.outputs[case_id])
+        deque(suite.caller.run(panel.score(*each) for each in outputs), maxlen=0)
+
+
+def _what_confirming_may_add(suite: Suite, bill: Bill) -> str:
+    most = SCREEN_SAMPLES + 2 * sum(each.pairs for each in ROUNDS)
+    first_lines = {line.need.model: line for line in reversed(bill.lines)}.values()
+    usd = total(None if line.usd is None else line.usd / line.need.calls for line in first_lines)
+    calls = counted(len(suite.target_models()) + len(suite.judge_models()), "call")
+    return (
+        f"Confirming may add samples, each of up to {calls}{f' and about {dollars(usd)}' if usd else ''}: "
+        f"{len(suite.cases):,} if a broad drop needs a second look, {SCREEN_SAMPLES} for each case that mostly passed "
+        f"and now fails, and up to {most} for each that keeps failing. Once the gate trips, it goes on for "
+        f"{MOST_TO_NAME} cases at most."
+    )
 
 
 def show_plan(project: Project) -> Bill:
@@ -107,8 +134,8 @@ def show_plan(project: Project) -> Bill:
     with suite, tempfile.TemporaryDirectory(prefix="gradeline-") as scratch:
         _plan_stages(suite, labels, baseline, bill, Path(scratch))
     bill.show()
-    if bill.calls and baseline:
-        say("A steady case that fails is sampled again, which is not counted here.")
+    if bill.calls and baseline and suite.target.model:
+        say(_what_confirming_may_add(suite, bill))
     return bill
 
 

@@ -21,10 +21,17 @@ FAILURES = {
 
 
 def verify_run(project: Project, junit_file: Path | None) -> None:
+    from gradeline.calls.caller import Caller
+    from gradeline.gate.baseline import load_baseline
+    from gradeline.gate.verdict import decide_again
+    from gradeline.reports.summary import summary
+    from gradeline.suite import Suite
+
     freshness = Freshness(project, in_any_clone=True)
     freshness.require_current()
-    run = project.run()
-    say((project.root / layout.SUMMARY).read_text(encoding="utf-8"))
+    run, baseline = project.run(), load_baseline(project)
+    run.gate = decide_again(Suite(Caller(project), run.cases), run, baseline)
+    say(summary(run, baseline, private=project.pipeline.private))
     if freshness.trusted:
         say(f"Taken on trust, since only the author's machine has them: {inputs_in_words(freshness.trusted, 15)}.")
     if junit_file:

@@ -10,6 +10,15 @@ class GradelineError(Exception):
     """Says what happened and what to do next."""
 
 
+class UnfinishedError(GradelineError):
+    """Nothing is wrong with the suite, and the same command can finish the job later."""
+
+
+def is_time_out(cause: str) -> bool:
+    return TIME_OUT_MARK in cause
+
+
+TIME_OUT_MARK = "(GRADELINE_TIMEOUT)"
 CAUSES = (ValueError, GradelineError)  # what readers raise for a fault
 
 

@@ -6,10 +6,14 @@ from pathlib import Path
 
 def git(folder: Path, *arguments: str, given: str = "") -> str | None:
     """Runs git in a folder. Returns what it prints, or None if it fails, as it does outside a repository."""
-    command = ["git", "-C", str(folder), *arguments]
-    done = subprocess.run(command, input=given.encode(errors="surrogateescape"), capture_output=True, check=False)
-    return done.stdout.decode(errors="surrogateescape").removesuffix("\n") if done.returncode == 0 else None
+    printed = git_bytes(folder, *arguments, given=given.encode(errors="surrogateescape"))
+    return None if printed is None else printed.decode(errors="surrogateescape").removesuffix("\n")
 
 
 def repository_root(folder: Path) -> Path | None:
     return next((parent for parent in (folder, *folder.parents) if (parent / ".git").exists()), None)
+
+
+def git_bytes(folder: Path, *arguments: str, given: bytes = b"") -> bytes | None:
+    done = subprocess.run(["git", "-C", str(folder), *arguments], input=given, capture_output=True, check=False)
+    return done.stdout if done.returncode == 0 else None

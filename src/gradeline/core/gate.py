@@ -1,17 +1,45 @@
 """The baseline's record, the gate's re-samples, and the gate's result."""
 
-from typing import Literal
+from collections.abc import Sequence
+from typing import Any, Literal
 
 from msgspec import Struct
 
 from gradeline.core.grade import Status
 from gradeline.core.metrics import Metrics
+from gradeline.core.outcome import Fact, Outcome
 from gradeline.core.reads import Reads
 from gradeline.core.reply import Reply
 from gradeline.core.row import Row
+from gradeline.core.sample import OutputRow
 
 Verdict = Literal["PASS", "TRIPPED", "NO_BASELINE"]
-RecheckKind = Literal["target", "judge", "label"]
+RecheckKind = Literal[
+    "target",  # a further sample of today's target
+    "old",  # one of the baseline's target
+    "try",  # a call with no other in flight, which is not graded
+    "judge",  # an output of the baseline under today's grading
+    "former",  # an output of the run under the baseline's checks and rubric
+    "label",  # a labelled answer, judged again
+    "skipped",  # stands for samples of the kinds `old` or `former` that could not be taken
+]
+
+
+class RecordedFile(Struct, omit_defaults=True):
+    digest: str
+    blob: str = ""  # its id in git; "" if git ignores it
+    is_executable: bool = False
+
+
+class Snapshot(Struct):
+    """How to run the accepted target and grading again. Paths start from the repository's root."""
+
+    generate: dict[str, Any]  # the params of that name
+    rubric: str  # the default one
+    judge_prompt: str
+    files: dict[str, RecordedFile]
+    folders: list[str]  # those of which every file is recorded, unless git ignores it
+    subfolders: list[str]  # the folders inside those
 
 
 class Acceptance(Row):
@@ -22,6 +50,20 @@ class Acceptance(Row):
     metrics: Metrics  # of the run that was accepted
     target_reads: Reads = {}  # what the target's own code read for the baseline's samples
     grading_reads: Reads = {}  # and what Python judges and checks read
+    gate: dict[str, Any] | None = None  # the params of that name
+    snapshot: Snapshot | None = None
+    best_pass_rate: float | None = None  # of all the runs that were accepted before this one
+
+
+class AcceptedOutputs(Row):
+    """Tells the samples that the accepted run had of a case from any that are drawn later."""
+
+    id: str
+    checksums: list[str]
+
+    @classmethod
+    def of(cls, outputs: Sequence[OutputRow]) -> "AcceptedOutputs":
+        return cls(outputs[0].id, [output.checksum for output in outputs])
 
 
 class Recheck(Row):
@@ -33,6 +75,9 @@ class Recheck(Row):
     status: Status | None
     levels: dict[str, int]
     replies: list[Reply]
+    outcome: Outcome | None = None
+    facts: list[Fact] | None = None  # of a labelled answer, unless the judge erred
+    cause: str = ""  # why samples were skipped
 
 
 class Reason(Struct):
@@ -72,7 +117,8 @@ class GateResult(Change, kw_only=True):
 
     verdict: Verdict
     reasons: list[Reason]
-    p: float | None = None
+    p: float | None = None  # of a drop
+    p_two_sided: float | None = None
     detectable_drop: float | None = None
     broke: list[str] = []
     fixed: list[str] = []
@@ -86,4 +132,9 @@ class GateResult(Change, kw_only=True):
     edited: list[str] = []
     stored: bool = False
     changed_reads: list[str] = []  # what own code read for the baseline, and has changed since
+    ignored_changes: list[str] = []  # the same, where the params now ignore it
+    no_old_side: str | None = None  # why the baseline's target cannot be run
+    lost_old_side: str | None = None  # why it was given up for some cases
+    sampled_on_both_sides: int = 0  # cases
+    second_look: bool = False
     rechecks: int = 0

@@ -47,6 +47,7 @@ class GradeMetrics(Tally, kw_only=True):
     judge: str | None = None
     judge_is_target: bool = False
     judge_cost_usd: float | None = None
+    judge_served_by: list[str] = []
     inputs: Inputs = {}
 
 
@@ -61,6 +62,8 @@ class GenerateMetrics(Struct, kw_only=True):
     tool_calls: int | None = None
     oldest_output: str | None
     stored: bool = False
+    is_own_code: bool = False  # a hook, a command or an endpoint
+    served_by: list[str] = []  # the models that answered, as their provider named them
     inputs: Inputs = {}
 
 

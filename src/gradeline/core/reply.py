@@ -51,6 +51,8 @@ class Reply(Struct, omit_defaults=True, kw_only=True):
     read_set: str | None = None  # the id of all that own code had read when it replied
     concurrent: bool | None = None  # True if own code may have had other calls at the same time
     failed_tries: int | None = None  # how often own code or an endpoint failed on this call before it replied
+    served_model: str | None = None  # as the provider named it, which may be a version of the one asked for
+    fingerprint: str | None = None  # of the provider's set-up, where it gives one
 
     content_in_row: bool = False  # what came back is left out of this copy, since the row's output holds the same
     read_sets: list[ReadSet] = []  # in a row: the links of its chain that no row above it holds
@@ -65,6 +67,12 @@ class Reply(Struct, omit_defaults=True, kw_only=True):
     def storage_key(self) -> str:
         """Own code can have a reply under one key for each state of what it reads."""
         return self.key + (self.read_set or "")
+
+    @property
+    def served_by(self) -> str | None:
+        if self.served_model and self.fingerprint:
+            return f"{self.served_model} ({self.fingerprint})"
+        return self.served_model or self.fingerprint
 
     @property
     def will_be_retried(self) -> bool:

@@ -9,6 +9,7 @@ from gradeline.core.row import FORMAT
 # Sample numbers are part of call keys. These ranges keep a run, its baseline and its re-samples independent.
 FIRST_BASELINE_SAMPLE = 1000
 FIRST_RECHECK_SAMPLE = 2000
+FIRST_TRY_SAMPLE = 10_000
 
 
 class OutputRow(Output, tag_field="format", tag=FORMAT, kw_only=True):
@@ -24,6 +25,15 @@ class OutputRow(Output, tag_field="format", tag=FORMAT, kw_only=True):
         row = cls(id=case_id, sample=sample, request=request, **structs.asdict(output))
         row.replies = [row._without_repeated_content(reply) for reply in replies]
         return row
+
+    @property
+    def checksum(self) -> str:
+        """Differs between any two draws that were stored."""
+        return "".join(reply.checksum for reply in self.replies)
+
+    @property
+    def had_failed_try(self) -> bool:
+        return any(reply.failed_tries or reply.will_be_retried for reply in self.replies)
 
     def whole_replies(self) -> list[Reply]:
         """The replies as the cache holds them."""

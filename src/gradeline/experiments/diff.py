@@ -7,10 +7,12 @@ from msgspec import Struct
 
 from gradeline.core.gate import Acceptance, Change
 from gradeline.core.grade import pass_values
+from gradeline.core.outcome import requests_of
 from gradeline.gate.pairing import PairedPasses, Pairing, pair, paired_change
 from gradeline.project import layout
 from gradeline.project.runs import GradedSample, Run
-from gradeline.stats.permutation import permutation_test
+from gradeline.stats.clusters import Clusters
+from gradeline.stats.permutation import cluster_totals, permutation_test
 
 Kind = Literal["broke", "erred", "fixed", "changed"]
 
@@ -19,7 +21,8 @@ class Diff(Struct):
     pairing: Pairing
     cases: dict[Kind, list[str]]
     change: Change
-    p: float
+    p: float  # of a drop
+    p_two_sided: float
     regraded: int  # cases whose judge, rubric or checks differ
     baseline_moved: bool
 
@@ -40,22 +43,26 @@ def _acceptance(run: Run) -> Acceptance | None:
 def compare_runs(before: Run, after: Run) -> Diff:
     pairing = pair(before.cases, after.cases)
     cases: dict[Kind, list[str]] = {"broke": [], "erred": [], "fixed": [], "changed": []}
-    both_sides, regraded = [], 0
+    both_sides, regraded, clusters = [], 0, Clusters()
     for case_id in pairing.paired:
         old_grades, new_grades = before.grades[case_id][: before.draws(case_id)], after.grades[case_id]
         old = pass_values(grade.status for grade in old_grades)
         new = pass_values(grade.status for grade in new_grades[: after.draws(case_id)])
-        both_sides.append((old, new))
+        outputs = before.outputs[case_id] + after.outputs[case_id]
+        both_sides.append((clusters.add_case(requests_of(outputs, old_grades + new_grades)), old, new))
         if old_grades[0].grader != new_grades[0].grader:
             regraded += 1
         if kind := _kind_of_change(before, after, case_id, old, new):
             cases[kind].append(case_id)
     any_differ = any(cases.values())
+    both_sides = [(clusters.of(number), old, new) for number, old, new in both_sides]
+    tails = permutation_test(cluster_totals(both_sides))
     return Diff(
         pairing=pairing,
         cases=cases,
-        change=paired_change(PairedPasses(old, new, any_differ) for old, new in both_sides),
-        p=permutation_test(both_sides).lower,
+        change=paired_change(PairedPasses(*sides, any_differ) for sides in both_sides),
+        p=tails.lower,
+        p_two_sided=tails.two_sided,
         regraded=regraded,
         baseline_moved=_acceptance(before) != _acceptance(after),
     )

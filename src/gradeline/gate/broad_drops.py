@@ -1,17 +1,20 @@
 """Tests for a drop that is spread over many cases: overall, in a tag, or in the rubric score."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from math import comb
 from statistics import fmean
 
 from gradeline.common.wording import code
 from gradeline.core.gate import Change, Reason
+from gradeline.core.outcome import Outcome, passes
 from gradeline.gate.alpha import Alphas, testable_tags
-from gradeline.gate.evidence import CaseEvidence, Comparison, Outcome, passes
+from gradeline.gate.evidence import CaseEvidence, Comparison
 from gradeline.gate.pairing import PairedPasses, paired_change
-from gradeline.stats.permutation import cluster_totals, permutation_test
+from gradeline.gate.suspects import is_in_second_look
+from gradeline.stats.permutation import Tails, cluster_totals, permutation_test
 
 Value = Callable[[Outcome], int | None]  # None leaves the sample out
+SUGGESTIVE_P = 0.1  # a drop that is this unlikely by chance gets one more sample of every case
 
 
 def passed(outcome: Outcome) -> int | None:
@@ -23,13 +26,37 @@ def rounded_score(outcome: Outcome) -> int | None:
 
 
 def change_of(cases: Iterable[CaseEvidence]) -> Change:
-    return paired_change(PairedPasses(passes(case.before), passes(case.now), case.target_changed) for case in cases)
+    return paired_change(
+        PairedPasses(case.cluster, passes(case.before), passes(case.now), case.is_tested) for case in cases
+    )
 
 
-def drop_p(cases: Iterable[CaseEvidence], value: Value = passed) -> float:
-    """The chance of new samples as low as these if nothing changed."""
-    rows = ((case.cluster, list(map(value, case.before)), list(map(value, case.now))) for case in cases)
-    return permutation_test(cluster_totals(rows)).lower
+def tails_of(sides: Iterable[tuple[Hashable, Sequence[Outcome], Sequence[Outcome]]], value: Value = passed) -> Tails:
+    """Takes each case's cluster, its old samples and its new ones."""
+    rows = ((cluster, list(map(value, old)), list(map(value, new))) for cluster, old, new in sides)
+    return permutation_test(cluster_totals(rows))
+
+
+def run_tails(cases: Iterable[CaseEvidence], value: Value = passed) -> Tails:
+    """The chances of a run as low, and as high, as this one if nothing changed."""
+    return tails_of(((case.cluster, case.before, case.now) for case in cases), value)
+
+
+def needs_second_look(comparison: Comparison) -> bool:
+    return not comparison.stored and run_tails(comparison.tested).lower <= SUGGESTIVE_P
+
+
+def _overall_drop(comparison: Comparison, alphas: Alphas) -> Iterator[Reason]:
+    if (p := run_tails(comparison.tested).lower) <= alphas.overall:
+        fall = -100 * (change_of(comparison.cases).change or 0)
+        yield Reason("target", f"The pass rate fell {fall:.1f} points on the same cases (p = {p:.2g}).")
+    elif comparison.has_second_look:
+        cases = filter(is_in_second_look, comparison.tested)
+        sides = [(case.cluster, case.before, case.now + case.resampled[:1]) for case in cases]
+        if (p := tails_of(sides).lower) <= alphas.second_look:
+            change = paired_change(PairedPasses(cluster, passes(old), passes(new)) for cluster, old, new in sides)
+            fall = -100 * (change.change or 0)
+            yield Reason("target", f"The pass rate fell {fall:.1f} points, with one more sample a case (p = {p:.2g}).")
 
 
 def smallest_possible_p(cases: int, before: int, after: int) -> float:
@@ -44,7 +71,7 @@ def _tag_drops(comparison: Comparison, alpha: float) -> Iterator[Reason]:
         if smallest_possible_p(len(cases), len(cases[0].before), len(cases[0].now)) <= alpha
     }
     for tag, cases in tags.items():
-        if (p := drop_p(cases)) <= alpha / len(tags):
+        if (p := run_tails(cases).lower) <= alpha / len(tags):
             fall = -100 * (change_of(cases).change or 0)
             yield Reason("target", f"The pass rate of the tag {code(tag)} fell {fall:.1f} points (p = {p:.2g}).")
 
@@ -58,12 +85,13 @@ def _mean_fall_in_score(cases: Sequence[CaseEvidence]) -> float:
     return fmean(fmean(old) - fmean(new) for old, new in both_sides if old and new)
 
 
-def broad_drops(comparison: Comparison, alphas: Alphas, change: Change, p: float) -> Iterator[Reason]:
-    """`change` and `p` are those of the overall pass rate."""
-    if p <= alphas.overall:
-        fall = -100 * (change.change or 0)
-        yield Reason("target", f"The pass rate fell {fall:.1f} points on the same cases (p = {p:.2g}).")
+def broad_drops(comparison: Comparison, alphas: Alphas) -> Iterator[Reason]:
+    yield from _overall_drop(comparison, alphas)
     yield from _tag_drops(comparison, alphas.tags)
-    if alphas.score and (score_p := drop_p(comparison.changed, rounded_score)) <= alphas.score:
-        fall = _mean_fall_in_score(comparison.changed)
-        yield Reason("target", f"The rubric score fell by {fall:.1f} on the same cases (p = {score_p:.2g}).")
+    if alphas.score and (p := run_tails(comparison.tested, rounded_score).lower) <= alphas.score:
+        fall = _mean_fall_in_score(comparison.tested)
+        yield Reason("target", f"The rubric score fell by {fall:.1f} on the same cases (p = {p:.2g}).")
+
+
+def has_dropped(comparison: Comparison, alphas: Alphas) -> bool:
+    return next(broad_drops(comparison, alphas), None) is not None

@@ -1,37 +1,35 @@
 """The verdict. Everything that this module reaches is pure: the same evidence always gives the same result."""
 
-from gradeline.core.gate import GateResult, Reason
+from gradeline.core.gate import GateResult
 from gradeline.gate.alpha import share_alpha
+from gradeline.gate.case_edits import case_reasons
+from gradeline.gate.crashes import CrashTest
 from gradeline.gate.evidence import Evidence
 from gradeline.gate.judge_effect import judge_effect
-from gradeline.gate.pairing import Pairing
-from gradeline.gate.rules import standing_reasons
+from gradeline.gate.rules import newly_ignored, standing_reasons, weaker_gate
 from gradeline.gate.target_effect import target_effect
-
-FEWEST_PAIRED = 0.8
-
-
-def _too_few_paired(pairing: Pairing) -> list[Reason]:
-    paired = len(pairing.paired)
-    in_baseline = paired + len(pairing.removed) + len(pairing.edited)
-    if paired >= FEWEST_PAIRED * in_baseline:
-        return []
-    return [Reason("cases", f"Only {paired:,} of the baseline's {in_baseline:,} cases still pair.")]
 
 
 def decide(evidence: Evidence) -> GateResult:
     standing = list(standing_reasons(evidence))
-    comparison = evidence.comparison
+    params, comparison = evidence.params, evidence.comparison
     if comparison is None:
         return GateResult(verdict="TRIPPED" if standing else "NO_BASELINE", reasons=standing)
-    alphas = share_alpha(evidence.params.alpha, comparison)
-    result = target_effect(comparison, alphas)
+    alphas = share_alpha(params.alpha, comparison)
+    result = target_effect(params, comparison, alphas)
     result.judge, judge_reasons = judge_effect(comparison, alphas)
-    result.reasons += _too_few_paired(comparison.pairing) + judge_reasons + standing
+    result.reasons += CrashTest(comparison, alphas).reasons()
+    result.reasons += case_reasons(comparison, alphas)
+    result.reasons += judge_reasons + standing + weaker_gate(comparison.accepted_gate, params)
+    result.reasons += newly_ignored(comparison.ignored_changes)
     result.verdict = "TRIPPED" if result.reasons else "PASS"
     paired, result.added, result.removed, result.edited = comparison.pairing
     result.paired = len(paired)
     result.stored = comparison.stored
     result.changed_reads = comparison.changed_reads
+    result.ignored_changes = comparison.ignored_changes
+    result.no_old_side = comparison.no_old_side
+    result.lost_old_side = comparison.lost_old_side
+    result.second_look = comparison.has_second_look
     result.rechecks = comparison.rechecks
     return result

@@ -1,77 +1,50 @@
 """All that the gate decides from. These records hold no text, so they stay small at any size of suite."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 from msgspec import Struct
 
-from gradeline.core.grade import Grade, Judgement, Status, checks_status, pass_values
 from gradeline.core.metrics import Metrics
+from gradeline.core.outcome import Fact, Outcome
 from gradeline.gate.pairing import Pairing
 from gradeline.project.params import Gate
 
 
-class Outcome(Struct, frozen=True, gc=False):
-    """How one sample was graded."""
+class Pair(NamedTuple):
+    """Two fresh samples of one case, taken in the same round and graded alike."""
 
-    status: Status
-    score: float | None
-    of_checks: Status
-    of_judge: Status
-    judge_replies: str  # tells one judgement from another; "" if there was none
-
-    @classmethod
-    def of(cls, grade: Grade) -> "Outcome":
-        replies = "".join(reply.checksum for reply in grade.replies)
-        return cls(grade.status, grade.score, checks_status(grade.checks), grade.judge_status, replies)
-
-
-def passes(outcomes: Iterable[Outcome]) -> list[int]:
-    return pass_values(outcome.status for outcome in outcomes)
-
-
-def always(status: Status, outcomes: Iterable[Outcome]) -> bool:
-    return all(outcome.status == status for outcome in outcomes)
+    old: Outcome
+    new: Outcome
 
 
 class CaseEvidence(Struct, kw_only=True):
-    """One case that both the run and the baseline have."""
-
     id: str
     tags: list[str]
-    cluster: str  # cases that put the same request to the target share their calls, and so their luck
+    cluster: int  # cases that share a call to the target or the judge share its luck
     is_judged: bool
     target_changed: bool  # whether the target, or what it is asked, differs from the baseline's
-    grading_changed: bool
-    now: list[Outcome]
-    accepted: list[Outcome]  # the baseline's samples, as they were graded then
-    regraded: list[Outcome]  # the same samples under today's grading
-    draws: int  # how many of those are separate draws; a stored output may have been judged several times
-    resampled: list[Outcome] = []  # further samples of today's target
+    is_tested: bool  # whether the run has samples of it that the accepted run did not have
+    grading_changed: bool = False
+    now: list[Outcome]  # the run's samples; of a tested case, only the new ones
+    accepted: list[Outcome] = []  # the baseline's samples, as they were graded then
+    regraded: list[Outcome] = []  # the same samples under today's grading
+    draws: int = 0  # how many of those are separate draws; a stored output may have been judged several times
+
+    # The samples that the gate takes.
+    old_sample: Outcome | None = None  # for an added or edited case
+    resampled: list[Outcome] = []  # of today's target, in order, with those that are in pairs
+    rounds: list[list[Pair]] | None = None  # None unless it went on to be sampled in pairs
+    pairs_have_ended: bool = False  # it has missed a round of pairs, and gets no more
+    lost_old_side: bool = False
+    tries: list[Outcome] = []  # one at a time, to see whether the target crashes
     rejudged: list[Outcome] = []  # the baseline's outputs, in turn, put to today's judge yet again
+    formerly: list[Outcome] = []  # `now`, under the baseline's checks and rubric
 
     @property
     def before(self) -> list[Outcome]:
         """What today's samples are compared with."""
-        return self.regraded[: self.draws]
-
-
-class Fact(NamedTuple):
-    """Something that a judge said of a labelled answer: a level, or that its quote was found."""
-
-    criterion: str
-    what: Literal["level", "quote"]
-    value: int
-
-
-def facts_in(judgement: Judgement) -> frozenset[Fact] | None:
-    """None if the judge erred, since an error says nothing of how it grades."""
-    if judgement.error:
-        return None
-    levels = {Fact(name, "level", score.level) for name, score in judgement.criteria.items()}
-    quotes = {Fact(name, "quote", 1) for name, score in judgement.criteria.items() if score.quote_found}
-    return frozenset(levels | quotes)
+        return [self.old_sample] if self.old_sample else self.regraded[: self.draws]
 
 
 @dataclass
@@ -91,21 +64,45 @@ class TagResults(NamedTuple):
 
 
 @dataclass
+class CaseEdits:
+    """What has been done to cases that the baseline passed."""
+
+    removed: list[str] = field(default_factory=list)
+    edited: list[str] = field(default_factory=list)
+    lost_criterion: list[str] = field(default_factory=list)
+    lost_must_pass_tag: list[str] = field(default_factory=list)
+    must_pass: set[str] = field(default_factory=set)  # those that had such a tag in the baseline
+
+
+@dataclass
 class Comparison:
     """The evidence that needs a baseline."""
 
     accepted: Metrics
+    accepted_gate: Gate | None  # None for a baseline of format 1
     samples: int  # of each case in the baseline
     pairing: Pairing
-    cases: list[CaseEvidence]
-    labelled: list[LabelledEvidence]
-    stored: bool  # whether either side has stored outputs, which cannot be sampled again
-    changed_reads: list[str]
+    cases: list[CaseEvidence]  # those that pair
+    target_changed: bool
+    stored: bool = False  # whether either side has stored outputs, which cannot be sampled again
+    is_own_code: bool = False  # today's target is a hook, a command or an endpoint
+    newcomers: list[CaseEvidence] = field(default_factory=list)  # added and edited cases that do not pass
+    edited: list[CaseEvidence] = field(default_factory=list)  # like the newcomers, only if the target changed
+    edits: CaseEdits = field(default_factory=CaseEdits)
+    labelled: list[LabelledEvidence] = field(default_factory=list)
+    changed_reads: list[str] = field(default_factory=list)
+    ignored_changes: list[str] = field(default_factory=list)
+    no_old_side: str | None = None  # why the baseline's target cannot be run, as far as the inputs show
+
+    # What the gate adds.
+    lost_old_side: str | None = None  # why it could not be run after all
+    no_former_grading: str | None = None  # why the baseline's checks and rubrics could not be run
+    has_second_look: bool = False
     rechecks: int = 0
-    changed: list[CaseEvidence] = field(init=False)  # a case with the baseline's own inputs has nothing to test
+    tested: list[CaseEvidence] = field(init=False)
 
     def __post_init__(self) -> None:
-        self.changed = [case for case in self.cases if case.target_changed]
+        self.tested = [case for case in self.cases if case.is_tested]
 
 
 @dataclass

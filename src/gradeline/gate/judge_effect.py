@@ -8,14 +8,13 @@ from msgspec import structs
 from gradeline.common.wording import code, counted, named
 from gradeline.core.gate import JudgeEffect, LabelledChange, Reason
 from gradeline.core.grade import overall_status
+from gradeline.core.outcome import Fact, Outcome, passes
 from gradeline.gate.alpha import Alphas
-from gradeline.gate.evidence import CaseEvidence, Comparison, Fact, LabelledEvidence, Outcome, passes
+from gradeline.gate.broad_drops import tails_of
+from gradeline.gate.evidence import CaseEvidence, Comparison, LabelledEvidence
 from gradeline.gate.pairing import PairedPasses, paired_change
 from gradeline.gate.streaks import State, streak_state
-from gradeline.stats.permutation import permutation_test
 from gradeline.stats.power import streak_needed
-
-ENOUGH_CONFIRMED = 1  # one confirmed change is enough to know that the judge has changed
 
 
 def _differs(old: Outcome, new: Outcome) -> bool:
@@ -45,6 +44,10 @@ class CaseSuspect:
     case: CaseEvidence
     streak: int
 
+    @property
+    def still_needed(self) -> int:
+        return self.streak - len(self.case.accepted) - len(self.case.rejudged)
+
     def state(self) -> State:
         asked_again = zip(cycle(self.case.accepted), self.case.rejudged)
         return streak_state([_differs(*pair) for pair in (*_pairs(self.case), *asked_again)], self.streak)
@@ -56,6 +59,10 @@ class LabelledSuspect:
 
     answer: LabelledEvidence
     streak: int
+
+    @property
+    def still_needed(self) -> int:
+        return self.streak - len(self.answer.judgements)
 
     def lost_facts(self, judgements: int | None = None) -> list[Fact]:
         """What is missing from each of today's judgements, or from the first few. An error leaves nothing certain."""
@@ -92,7 +99,12 @@ def shows_without_sampling(comparison: Comparison, alphas: Alphas) -> Reason | N
     if certain := [case.id for case in regraded if any(_differs_for_certain(*pair) for pair in _pairs(case))]:
         text = f"Changed checks or pass marks grade the same outputs differently in {counted(len(certain))}"
         return Reason("judge", f"{text}: {named(certain)}.")
-    tails = permutation_test((passes([old]), passes([new])) for case in regraded for old, new in _pairs(case))
+    # Cases of one cluster can share the judgement of each sample, but no two samples share one.
+    tails = tails_of(
+        ((case.cluster, position), [old], [new])
+        for case in regraded
+        for position, (old, new) in enumerate(_pairs(case))
+    )
     if tails.two_sided <= alphas.judge:
         direction = "fewer" if tails.lower < tails.upper else "more"
         return Reason("judge", f"The judge passes {direction} of the same outputs (p = {tails.two_sided:.2g}).")
@@ -126,7 +138,8 @@ def judge_effect(comparison: Comparison, alphas: Alphas) -> tuple[JudgeEffect | 
         return None, []
     suspects = labelled_suspects(comparison, alphas)
     change = paired_change(
-        PairedPasses(passes(case.accepted), passes(case.regraded), case.grading_changed) for case in comparison.cases
+        PairedPasses(case.cluster, passes(case.accepted), passes(case.regraded), case.grading_changed)
+        for case in comparison.cases
     )
     effect = JudgeEffect(
         **structs.asdict(change),

@@ -34,21 +34,25 @@ def pair(before: Mapping[str, Case], after: Mapping[str, Case]) -> Pairing:
 class PairedPasses(NamedTuple):
     """One case on both sides, with 1 for each pass and 0 for each fail."""
 
+    cluster: int
     before: Sequence[int]
     after: Sequence[int]
     may_differ: bool = True  # False where both sides had the same inputs, so that any difference is chance
 
 
 def paired_change(cases: Iterable[PairedPasses]) -> Change:
-    """The mean change in a case's pass rate, with a 95% interval."""
+    """The mean change in a case's pass rate, with a 95% interval in which each cluster counts once."""
     graded = [case for case in cases if case.before and case.after]
-    changes = [fmean(case.after) - fmean(case.before) if case.may_differ else 0.0 for case in graded]
-    if not changes:
+    if not graded:
         return Change()
-    mean, n = fmean(changes), len(changes)
+    changes: dict[int, list[float]] = {}
+    for case in graded:
+        changes.setdefault(case.cluster, []).append(fmean(case.after) - fmean(case.before) if case.may_differ else 0.0)
+    mean, n = fmean(change for cluster in changes.values() for change in cluster), len(changes)
     if not any(case.may_differ for case in graded):
         return Change(change=mean)
-    # Half a case each way (Agresti and Min), so that a few changes, or none, still leave an honest interval.
-    centre = n * mean / (n + 2)
-    half = Z * sqrt(sum(change**2 for change in changes) + 1 - (n + 2) * centre**2) / (n + 2)
+    # Half a cluster each way (Agresti and Min), so that a few changes, or none, still leave an honest interval.
+    centre, mean_size = n * mean / (n + 2), len(graded) / n
+    squares = sum(((sum(cluster) - len(cluster) * centre) / mean_size) ** 2 for cluster in changes.values())
+    half = Z * sqrt(squares + 1 + 2 * centre**2) / (n + 2)
     return Change(change=mean, low=max(-1.0, centre - half), high=min(1.0, centre + half))

@@ -1,6 +1,6 @@
 """What trips the gate whatever chance may have done: errors, must_pass and limits."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import msgspec
@@ -9,6 +9,7 @@ from gradeline.common.errors import GradelineError, unknown
 from gradeline.common.wording import code, counted, named
 from gradeline.core.gate import Reason
 from gradeline.core.metrics import Metrics
+from gradeline.core.reads import Input
 from gradeline.gate.evidence import Evidence
 from gradeline.project import layout
 from gradeline.project.params import Gate, Limit
@@ -76,3 +77,35 @@ def standing_reasons(evidence: Evidence) -> Iterator[Reason]:
             yield Reason("errors", f"{counted(len(erred))} of the must_pass tag {code(tag)} erred: {named(erred)}.")
     if params.limits:
         yield from _limits(evidence)
+
+
+def _is_looser(old: Limit, new: Limit) -> bool:
+    lower_floor = old.min is not None and (new.min is None or new.min < old.min)
+    ceilings = ((old.max, new.max), (old.drop, new.drop), (old.rise, new.rise))
+    return lower_floor or any(was is not None and (now is None or now > was) for was, now in ceilings)
+
+
+def weaker_gate(old: Gate | None, new: Gate) -> list[Reason]:
+    """Otherwise a change could switch off the very rule that it breaks."""
+    if old is None:
+        return []
+    is_weaker = {
+        "alpha": new.alpha < old.alpha,
+        "must_pass": not set(old.must_pass) <= set(new.must_pass),
+        "max_errors": new.max_errors > old.max_errors,
+        "max_broken": new.max_broken > old.max_broken,
+        "samples": new.samples < old.samples,
+        "old_side": old.old_side and not new.old_side,
+        **{f"limits.{name}": _is_looser(limit, new.limits.get(name, Limit())) for name, limit in old.limits.items()},
+    }
+    names = [f"gate.{name}" for name, applies in is_weaker.items() if applies]
+    return [Reason("limit", f"The gate is weaker than the baseline's: {named(names)}.")] if names else []
+
+
+def newly_ignored(changed: Sequence[str]) -> list[Reason]:
+    if not changed:
+        return []
+    inputs = named(list(dict.fromkeys(Input.named(name).describe() for name in changed)))
+    return [
+        Reason("limit", f"What the baseline read has changed, and went untested since it is now ignored: {inputs}.")
+    ]

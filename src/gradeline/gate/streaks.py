@@ -21,18 +21,20 @@ def streak_state(samples_off: Sequence[bool], needed: int) -> State:
     return "confirmed" if len(samples_off) >= needed else "open"
 
 
-def sample_until_settled(suspects: Sequence[S], sample_once_more: Callable[[list[S]], None], enough: int) -> None:
-    """Samples suspects in rounds. Once `enough` are confirmed, the rest are left open.
+def next_round_size(taken: int, still_needed: int) -> int:
+    """Rounds grow quickly, since each costs a model's latency and few flukes outlast the first."""
+    return max(1, min(2 * taken, still_needed))
 
-    Few are sampled at once, to bound the spend when many are really broken, and more as suspects turn out flaky.
-    """
-    waiting, active = deque(suspects), list[S]()
-    confirmed = cleared = 0
-    while confirmed < enough and (waiting or active):
-        while waiting and len(active) < max(enough - confirmed, cleared // 2):
+
+def sample_until_one_is_confirmed(suspects: Sequence[S], take_round: Callable[[list[S]], None]) -> None:
+    """Few are sampled at once, to bound the spend when many are real, and more as suspects turn out to be flukes."""
+    waiting, active, cleared = deque(suspects), list[S](), 0
+    while waiting or active:
+        while waiting and len(active) < max(1, cleared // 2):
             active.append(waiting.popleft())
-        sample_once_more([suspect for suspect in active if suspect.state() == "open"])
+        take_round([suspect for suspect in active if suspect.state() == "open"])
         states = [suspect.state() for suspect in active]
-        confirmed += states.count("confirmed")
+        if "confirmed" in states:
+            return
         cleared += states.count("cleared")
         active = [suspect for suspect, state in zip(active, states, strict=True) if state == "open"]

@@ -29,6 +29,9 @@ TAGS_PLOT = METRICS / "plots/tags.csv"
 CONFUSION_PLOT = METRICS / "plots/confusion.csv"
 BASELINE = METRICS / "baseline/baseline.json"
 BASELINE_ROWS = METRICS / "baseline/rows"
+ACCEPTED_OUTPUTS = BASELINE_ROWS / "accepted.jsonl"
+INCOMING_BASELINE = METRICS / ".new-baseline"  # while `accept` writes it
+BASELINE_FILES = METRICS / "baseline/files"
 
 
 def in_baseline(rows: Path) -> Path:

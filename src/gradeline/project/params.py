@@ -82,6 +82,8 @@ class Gate(Struct):
     alpha: Annotated[float, Meta(ge=0.0001, le=0.5)] = 0.05
     must_pass: list[str] = []
     max_errors: Share = 0.05
+    max_broken: Annotated[int, Meta(ge=0)] = 0
+    old_side: bool = True
     samples: Annotated[int, Meta(ge=2, le=20)] = 3
     limits: dict[str, Limit] = {}
 

@@ -20,6 +20,7 @@ class Project:
     def __init__(self, root: Path, params: Params | None = None) -> None:
         self.root = root
         self.files = Files(root)
+        self.is_old_copy = False  # True for a scratch copy of the suite as the baseline recorded it
         if params:
             self.params = params
 

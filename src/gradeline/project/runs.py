@@ -1,6 +1,6 @@
 """A run or a baseline, read from the workspace or from a revision."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -9,7 +9,7 @@ import msgspec
 
 from gradeline.common.files import write_json
 from gradeline.core.case import Case
-from gradeline.core.gate import Acceptance, GateResult
+from gradeline.core.gate import Acceptance, AcceptedOutputs, GateResult
 from gradeline.core.grade import Grade
 from gradeline.core.label import Calibration, Label
 from gradeline.core.metrics import AgreeMetrics, GenerateMetrics, GradeMetrics, Metrics, ProbeMetrics
@@ -129,6 +129,25 @@ class Baseline(Run):
 
     def locate(self, rows: Path) -> Path:
         return layout.in_baseline(rows)
+
+    @cached_property
+    def _accepted_outputs(self) -> Mapping[str, AcceptedOutputs] | None:
+        """Format 1 has none."""
+        exists = self.files.exists(layout.ACCEPTED_OUTPUTS)
+        return RowByCase(self.files, layout.ACCEPTED_OUTPUTS, AcceptedOutputs) if exists else None
+
+    def unaccepted(self, case_id: str, outputs: Sequence[OutputRow]) -> list[int]:
+        """The places of those samples of an unchanged target that the accepted run did not have."""
+        if self._accepted_outputs is None:
+            repeats = int(self.metrics.generate.inputs.get("repeats") or 1)
+            return [at for at, output in enumerate(outputs) if at >= repeats and output.replies]
+        accepted = self._accepted_outputs[case_id].checksums
+        return [at for at, output in enumerate(outputs) if [output.checksum] != accepted[at : at + 1]]
+
+    def best_pass_rate(self) -> float | None:
+        """Of this accepted run and all earlier ones."""
+        rates = (self.acceptance.best_pass_rate, self.metrics.grade.pass_rate)
+        return max((rate for rate in rates if rate is not None), default=None)
 
     def draws(self, case_id: str) -> int:
         """A stored output is one draw, however often the baseline had it judged."""

@@ -18,6 +18,7 @@ _HEADLINES = ("generate", "grade", "agree", "probe", "gate")
 RESULTS = (
     *(layout.RUN, layout.DETAIL, layout.SUMMARY, layout.TAGS_PLOT.parent, layout.BASELINE.parent, layout.REPORTS),
     *(layout.METRICS / f"{name}.json" for name in _HEADLINES),
+    layout.INCOMING_BASELINE,
     *map(Path, ("dvc.lock", ".dvc", "dvc_plots")),
 )
 _INPUTS = (layout.PIPELINE, layout.PARAMS, layout.PRICES, layout.RUBRICS, Path("data/prompts"), Path(".dvcignore"))

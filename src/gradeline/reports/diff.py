@@ -12,12 +12,12 @@ from gradeline.core.grade import Status
 from gradeline.experiments.diff import Kind, compare_runs, contrasting_samples
 from gradeline.project.runs import Run
 from gradeline.reports import figures, markdown
-from gradeline.reports.summary import changed_reads, input_changes
+from gradeline.reports.summary import NEWLY_FAILING, changed_reads, input_changes
 from gradeline.reports.tables import metrics_table, scorers_table
 from gradeline.reports.words import marked, short_diff
 
 TITLES: dict[Kind, str] = {
-    "broke": "Broke",
+    "broke": NEWLY_FAILING,
     "erred": "Now errors",
     "fixed": "Fixed",
     "changed": "Other changed outputs",
@@ -50,6 +50,7 @@ class DiffReport:
             "after": {"revision": self.names[1], **msgspec.to_builtins(self.after.metrics.grade)},
             **msgspec.to_builtins(diff.change),
             "p": diff.p,
+            "p_two_sided": diff.p_two_sided,
             "baseline_moved": diff.baseline_moved,
             "changed_reads": changed_reads(self.before, self.after),
             "changed_inputs": [
@@ -93,9 +94,9 @@ class DiffReport:
 
     def _overview(self) -> Iterator[str]:
         diff = self.diff
-        kinds: list[Kind] = ["broke", "fixed", "erred"]
-        counts = ", ".join(f"{len(diff.cases[kind]):,} {kind}" for kind in kinds)
-        yield f"{counts}: {figures.points(diff.change)} on {counted(len(diff.pairing.paired))}, p = {diff.p:.2g}."
+        words: dict[Kind, str] = {"broke": "newly failing", "fixed": "fixed", "erred": "erred"}
+        counts = ", ".join(f"{len(diff.cases[kind]):,} {word}" for kind, word in words.items())
+        yield f"{counts}, of {counted(len(diff.pairing.paired))}: {figures.net_change(diff.change, diff.p_two_sided)}."
         if diff.baseline_moved:
             yield "The baseline moved too, so the tripwire does not see these changes. Review them here."
         if inputs := input_changes(self.before, self.after):

@@ -51,6 +51,20 @@ def points(effect: Change) -> str:
     return f"{100 * effect.change:+.1f} points ({100 * effect.low:+.1f} to {100 * effect.high:+.1f})"
 
 
+def net_change(effect: Change, p_two_sided: float, alpha: float = 0.05) -> str:
+    direction = "better" if (effect.change or 0) > 0 else "worse"
+    meaning = f"which is {direction}" if p_two_sided <= alpha else "which chance can explain"
+    return f"{points(effect)}, {meaning} (two-sided p = {p_two_sided:.2g})"
+
+
+def fall_since_best(best: float | None, now: PassRate) -> str | None:
+    """Small falls that were each accepted add up, and no single comparison shows that."""
+    if best is None or now.pass_rate is None or round(100 * (best - now.pass_rate), 1) <= 0:
+        return None
+    fall = 100 * (best - now.pass_rate)
+    return f"The pass rate is {now.pass_rate:.1%}, {fall:.1f} points below the best baseline so far, at {best:.1%}."
+
+
 def dollars(usd: float | None) -> str:
     if usd is None:
         return "unknown"
@@ -123,6 +137,13 @@ def changed_inputs(before: Metrics, after: Metrics) -> list[ChangedInput]:
         if name in old and old[name] != value:
             is_hash = str(old[name]).startswith("#") or str(value).startswith("#")
             changed.append(ChangedInput(name) if is_hash else ChangedInput(name, old[name], value))
+    served = {
+        "served model": (before.generate.served_by, after.generate.served_by),
+        "judge's served model": (before.grade.judge_served_by, after.grade.judge_served_by),
+    }
+    for name, (then, now) in served.items():
+        if then and now and not set(now) <= set(then):
+            changed.append(ChangedInput(name, ", ".join(then), ", ".join(now)))
     return changed
 
 

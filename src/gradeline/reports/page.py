@@ -52,12 +52,20 @@ def _comparison(run: Run, before: Run | None, against: str) -> tuple[dict[str, l
     if before is None:
         return {}, None
     gate = run.gate
+    change: Change
     if against == "baseline":
-        flags = {"broke": gate.broke, "unconfirmed": gate.unconfirmed, "fixed": gate.fixed, "flaky": gate.flaky}
-        return flags | {"added": gate.added, "edited": gate.edited}, gate
-    diff = compare_runs(before, run)
-    flags = {"broke": diff.cases["broke"], "fixed": diff.cases["fixed"], "flaky": gate.flaky}
-    return flags | {"added": diff.pairing.added, "edited": diff.pairing.edited}, diff.change
+        lost, fixed, change = gate.broke + gate.unconfirmed, gate.fixed, gate
+        added, edited = gate.added, gate.edited
+    else:
+        diff = compare_runs(before, run)
+        lost, fixed, change = diff.cases["broke"], diff.cases["fixed"], diff.change
+        added, edited = diff.pairing.added, diff.pairing.edited
+    confirmed = set() if gate.stored else set(gate.broke)
+    flags = {
+        "broke": [case_id for case_id in lost if case_id in confirmed],
+        "unconfirmed": [case_id for case_id in lost if case_id not in confirmed],
+    }
+    return flags | {"fixed": fixed, "flaky": gate.flaky, "added": added, "edited": edited}, change
 
 
 def report_page(project: Project, before: Run | None, against: str) -> str:

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from gradeline.common.wording import code, counted, named
+from gradeline.core.gate import GateResult
 from gradeline.core.metrics import AgreeMetrics, Metrics, ProbeMetrics
 from gradeline.project.runs import Baseline, Run
 from gradeline.reports import figures
@@ -11,6 +12,7 @@ from gradeline.reports.markdown import bullets, document
 from gradeline.reports.tables import metrics_table, scorers_table, tags_table
 
 MOST_CASES = 25
+NEWLY_FAILING = "Newly failing, which may be chance"
 
 
 def why(run: Run) -> list[str]:
@@ -24,7 +26,19 @@ def why(run: Run) -> list[str]:
         return ["There is no baseline, so nothing was compared. Run `gradeline accept` to make this run the baseline."]
     if not gate.tested and not gate.judge:
         return ["The target and the grading are the same as in the baseline, so there was nothing to test."]
+    if gate.broke and not gate.stored:
+        return [f"{counted(len(gate.broke))} broke, which gate.max_broken allows, and there is no broad drop."]
     return ["Nothing got worse by more than chance explains."]
+
+
+def headline(gate: GateResult) -> str:
+    """What broke, what was fixed, and the net change."""
+    if gate.p_two_sided is None:
+        return ""
+    lost = f"{len(gate.broke):,} newly failing" if gate.stored else f"{len(gate.broke):,} broke"
+    more = f", {len(gate.unconfirmed):,} unconfirmed" if gate.unconfirmed else ""
+    net = figures.net_change(gate, gate.p_two_sided)
+    return f"**{lost}{more}, {len(gate.fixed):,} fixed.** The net change on {counted(gate.paired)} is {net}."
 
 
 def changed_reads(before: Run, after: Run) -> list[str]:
@@ -44,7 +58,17 @@ def input_changes(before: Run, after: Run) -> list[str]:
     return [*changes, figures.inputs_in_words(reads)] if reads else changes
 
 
-def _against_baseline(run: Run, baseline: Run) -> Iterator[str]:
+def _old_side(gate: GateResult) -> Iterator[str]:
+    if gate.sampled_on_both_sides:
+        yield f"The baseline's target was run again for {counted(gate.sampled_on_both_sides)}."
+    if (cause := gate.no_old_side or gate.lost_old_side) and not gate.stored:
+        yield (
+            f"There is no old side, since the baseline's target cannot be run again: {code(cause, 300)}. "
+            "Without it, a single case is confirmed only if it never passes."
+        )
+
+
+def _against_baseline(run: Run, baseline: Baseline) -> Iterator[str]:
     gate = run.gate
     inputs = input_changes(baseline, run)
     if gate.judge and gate.judge.regraded:
@@ -54,8 +78,10 @@ def _against_baseline(run: Run, baseline: Run) -> Iterator[str]:
     for kind, case_ids in {"added": gate.added, "removed": gate.removed, "edited": gate.edited}.items():
         if case_ids:
             yield f"Cases {kind}, and not compared: {named(case_ids)}."
-    if gate.tested:
-        yield f"The target's effect: {figures.points(gate)} on {counted(gate.paired)}, p = {gate.p:.2g}."
+    yield from _old_side(gate)
+    earlier_best = baseline.acceptance.best_pass_rate
+    if figures.fall_since_best(earlier_best, baseline.metrics.grade):  # otherwise the table shows all of the fall
+        yield from filter(None, [figures.fall_since_best(earlier_best, run.metrics.grade)])
     if gate.judge:
         yield f"The judge's effect, on the baseline's outputs: {figures.points(gate.judge)}."
     if gate.detectable_drop:
@@ -67,7 +93,7 @@ def _against_baseline(run: Run, baseline: Run) -> Iterator[str]:
 def _cases_with_reasons(run: Run, case_ids: list[str]) -> str:
     lines = []
     for case_id in case_ids[:MOST_CASES]:
-        reasons = "; ".join(run.sample_to_show(case_id).grade.reasons())
+        reasons = "; ".join(run.sample_to_show(case_id).grade.reasons()) or "passed in the run, but not again"
         lines.append(f"{code(case_id, 80)}: {code(reasons, 240)}")
     if rest := len(case_ids) - len(lines):
         lines.append(f"… and {rest:,} more; see `gradeline diff baseline`")
@@ -76,7 +102,7 @@ def _cases_with_reasons(run: Run, case_ids: list[str]) -> str:
 
 def _cases(run: Run, private: bool) -> Iterator[str]:
     gate = run.gate
-    lost = {"Broke": gate.broke, "Also failed, and not sampled again": gate.unconfirmed}
+    lost = {NEWLY_FAILING if gate.stored else "Broke": gate.broke, "Also failed, and not confirmed": gate.unconfirmed}
     for title, case_ids in lost.items():
         if case_ids:
             yield f"### {title} ({len(case_ids):,})"
@@ -142,11 +168,11 @@ def _judge(metrics: Metrics) -> Iterator[str]:
     yield bullets(lines, 50)
 
 
-def summary(run: Run, baseline: Run | None, *, private: bool) -> str:
+def summary(run: Run, baseline: Baseline | None, *, private: bool) -> str:
     """`private` keeps case text out of it."""
     gate, metrics = run.gate, run.metrics
     reasons = [f"**{reason.kind}**: {reason.text}" for reason in gate.reasons]
-    parts = [f"## gradeline: {gate.verdict}", bullets(reasons, 20) or why(run)[0]]
+    parts = [f"## gradeline: {gate.verdict}", headline(gate), bullets(reasons, 20) or why(run)[0]]
     if not metrics.grade.cases:
         return document(parts)
     parts += _cases(run, private)

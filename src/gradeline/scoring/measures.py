@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
+from functools import partial
 from math import ceil, sqrt
 from statistics import fmean, stdev
 
@@ -11,31 +12,45 @@ from gradeline.calls.prices import total
 from gradeline.core.case import Case
 from gradeline.core.grade import Grade, Status, pass_values
 from gradeline.core.metrics import GenerateMetrics, GradeMetrics, Interval, PassRate, ScoreRate, Tally
+from gradeline.core.outcome import requests_of
 from gradeline.core.sample import OutputRow
+from gradeline.stats.clusters import Clusters
 from gradeline.stats.intervals import Z, clustered_wilson, wilson
 from gradeline.stats.repeats import Counts, chance_all_pass, chance_any_passes, mean_over_cases
 
 
 class PassCounter:
-    """Counts passes. The results of one case are one cluster in the interval."""
+    """Counts passes. In the interval, the results of a case are one cluster, and so are cases that share a call."""
 
-    def __init__(self) -> None:
-        self.clusters: list[Counts] = []
+    def __init__(self, sharing: Clusters | None = None) -> None:
+        self.sharing = sharing
+        self.cases: list[Counts] = []
+        self.numbers: list[int] = []  # that `sharing` gave them
         self.errors = 0
         self.scores: list[float] = []
 
-    def add_case(self, statuses: Sequence[Status], scores: Iterable[float | None] = ()) -> None:
+    def add_case(self, statuses: Sequence[Status], scores: Iterable[float | None] = (), number: int = 0) -> None:
         if values := pass_values(statuses):
-            self.clusters.append(Counts(sum(values), len(values)))
+            self.cases.append(Counts(sum(values), len(values)))
+            self.numbers.append(number)
         self.errors += len(statuses) - len(values)
         self.scores += [score for score in scores if score is not None]
 
+    def _clusters(self) -> list[Counts]:
+        if self.sharing is None:
+            return self.cases
+        totals: dict[int, Counts] = {}
+        for cluster, case in zip(map(self.sharing.of, self.numbers), self.cases, strict=True):
+            earlier = totals.get(cluster)
+            totals[cluster] = Counts(earlier.passed + case.passed, earlier.graded + case.graded) if earlier else case
+        return list(totals.values())
+
     def pass_rate(self) -> PassRate:
-        passed = sum(cluster.passed for cluster in self.clusters)
-        graded = sum(cluster.graded for cluster in self.clusters)
+        passed = sum(case.passed for case in self.cases)
+        graded = sum(case.graded for case in self.cases)
         if not graded:
             return PassRate(pass_rate=None, low=None, high=None, passed=0, failed=0)
-        low, high = clustered_wilson(self.clusters)
+        low, high = clustered_wilson(self._clusters())
         return PassRate(pass_rate=passed / graded, low=low, high=high, passed=passed, failed=graded - passed)
 
     def tally(self) -> Tally:
@@ -48,26 +63,33 @@ class PassCounter:
 class GradeMeter:
     def __init__(self) -> None:
         self.cases = 0
-        self.overall = PassCounter()
-        self.tags: dict[str, PassCounter] = defaultdict(PassCounter)
-        self.checks: dict[str, PassCounter] = defaultdict(PassCounter)
-        self.criteria: dict[str, PassCounter] = defaultdict(PassCounter)
+        self.sharing = Clusters()
+        new_counter = partial(PassCounter, self.sharing)
+        self.overall = new_counter()
+        self.served_by: set[str] = set()
+        self.tags: dict[str, PassCounter] = defaultdict(new_counter)
+        self.checks: dict[str, PassCounter] = defaultdict(new_counter)
+        self.criteria: dict[str, PassCounter] = defaultdict(new_counter)
         self.case_scores: list[float] = []
 
-    def add_case(self, case: Case, grades: Sequence[Grade]) -> None:
+    def add_case(self, case: Case, outputs: Sequence[OutputRow], grades: Sequence[Grade]) -> None:
         self.cases += 1
+        number = self.sharing.add_case(requests_of(outputs, grades))
+        self.served_by.update(filter(None, (reply.served_by for grade in grades for reply in grade.replies)))
         statuses = [grade.status for grade in grades]
         for counter in (self.overall, *(self.tags[tag] for tag in case.tags)):
-            counter.add_case(statuses)
+            counter.add_case(statuses, (), number)
         if scores := [grade.score for grade in grades if grade.score is not None]:
             self.case_scores.append(fmean(scores))
         results = [result for grade in grades for result in grade.checks]
         for name in dict.fromkeys(result.name for result in results):
             own = [result for result in results if result.name == name]
-            self.checks[name].add_case([result.status for result in own], (result.score for result in own))
+            self.checks[name].add_case([result.status for result in own], (result.score for result in own), number)
         for name in dict.fromkeys(name for grade in grades for name in grade.criteria):
             found = [grade.criteria[name] for grade in grades if name in grade.criteria]
-            self.criteria[name].add_case(["pass" if s.passed else "fail" for s in found], (s.level for s in found))
+            self.criteria[name].add_case(
+                ["pass" if s.passed else "fail" for s in found], (s.level for s in found), number
+            )
 
     def metrics(self) -> GradeMetrics:
         metrics = GradeMetrics(
@@ -75,6 +97,7 @@ class GradeMeter:
             score=fmean(self.case_scores) if self.case_scores else None,
             score_interval=_score_interval(self.case_scores),
             cases=self.cases,
+            judge_served_by=sorted(self.served_by),
             tags={tag: self.tags[tag].tally() for tag in sorted(self.tags)},
             checks={name: self.checks[name].score_rate() for name in sorted(self.checks)},
             criteria={name: self.criteria[name].score_rate() for name in sorted(self.criteria)},
@@ -83,7 +106,7 @@ class GradeMeter:
         return metrics
 
     def _add_repeats(self, metrics: GradeMetrics) -> None:
-        cases = Counter(self.overall.clusters)
+        cases = Counter(self.overall.cases)
         most_samples = max((counts.graded for counts in cases), default=0)
         if most_samples < 2:
             return
@@ -112,6 +135,7 @@ class OutputMeter:
         self.tokens_out: list[int | None] = []
         self.times: list[int] = []
         self.days: set[str] = set()
+        self.served_by: set[str] = set()
 
     def add(self, output: OutputRow) -> None:
         self.outputs += 1
@@ -125,6 +149,7 @@ class OutputMeter:
         self.tokens_out.append(output.tokens_out)
         if output.ms is not None:
             self.times.append(output.ms)
+        self.served_by.update(filter(None, (reply.served_by for reply in output.replies)))
         self.days.update(reply.day for reply in output.replies if reply.day)
 
     def metrics(self) -> GenerateMetrics:
@@ -137,4 +162,5 @@ class OutputMeter:
             tokens_out=total(self.tokens_out),
             tool_calls=self.tool_calls,
             oldest_output=min(self.days, default=None),
+            served_by=sorted(self.served_by),
         )

@@ -19,14 +19,16 @@ STAND_IN = "stand_in.py:"
 
 
 class Panel:
-    def __init__(self, own_code: OwnCode, rubric_of: Callable[[Case], Rubric | None]) -> None:
+    def __init__(
+        self, own_code: OwnCode, rubric_of: Callable[[Case], Rubric | None], prompt: Prompt | None = None
+    ) -> None:
         project = own_code.project
         self.own_code, self.rubric_of = own_code, rubric_of
         self.params = project.params.judge
         names = self.params.models
         if len(set(names)) < len(names):
             raise ValueError("the panel lists a model twice")
-        self.prompt = Prompt.read(project.root, self.params.prompt)
+        self.prompt = prompt or Prompt.read(project.root, self.params.prompt)
         self.judges: Sequence[Judge] = [self._judge(name) for name in names]
 
     def _judge(self, name: str) -> Judge:

@@ -11,19 +11,22 @@ from gradeline.project.freshness import STAGES, Freshness
 from gradeline.project.project import Project
 
 
+def run_stage(project: Project, stage: str) -> None:
+    run = import_module(f"{__name__}.{stage}").run
+    if stage == "tripwire":
+        run(project)
+        return
+    freshness = Freshness(project)
+    read = freshness.inputs(stage)
+    observed, to_retry = run(project)
+    freshness.write_stamp(stage, read, observed, to_retry)
+
+
 def main() -> None:
     """`python src/run.py STAGE`. DVC starts it in the suite's folder."""
     stage, known = "".join(sys.argv[1:2]), (*STAGES, "tripwire")
     if stage not in known:
         sys.exit(unknown("stage", stage, known))
     with run_as_program():
-        project = Project(Path())
-        run = import_module(f"{__name__}.{stage}").run
-        if stage == "tripwire":
-            run(project)
-        else:
-            freshness = Freshness(project)
-            read = freshness.inputs(stage)
-            observed, to_retry = run(project)
-            freshness.write_stamp(stage, read, observed, to_retry)
+        run_stage(Project(Path()), stage)
     gc.freeze()  # spares the collector's scans at exit

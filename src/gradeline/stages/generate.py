@@ -45,6 +45,7 @@ def run(project: Project) -> StageResult:
                     stored_requests.append((output.id, output.request))
         metrics = meter.metrics()
         metrics.stored = is_stored
+        metrics.is_own_code = any(model.is_own_code for model in suite.target_models())
         metrics.inputs = _inputs(suite, stored_requests)
         write_metrics(project.root, "generate", metrics)
         done = counted(meter.outputs, "output")

@@ -57,7 +57,7 @@ def run(project: Project) -> StageResult:
                 case, grades = suite.cases[case_id], list(group)
                 for grade in grades:
                     add(grade)
-                meter.add_case(case, grades)
+                meter.add_case(case, results.outputs[case_id], grades)
                 costs.update(_judge_costs(suite, grades))
                 if file := suite.rubrics.file_of(case):
                     rubric_files.add(file)

@@ -10,6 +10,7 @@ from gradeline.common.terminal import say
 from gradeline.common.wording import counted, named
 from gradeline.inputs import read_inputs
 from gradeline.project import layout
+from gradeline.project.baseline_folder import finish_swap
 from gradeline.project.freshness import Freshness
 from gradeline.project.project import Project
 from gradeline.project.results import write_rows
@@ -47,6 +48,7 @@ def run(project: Project) -> StageResult:
     freshness = Freshness(project)
     freshness.refuse_newer_results()
     suite.caller.budget.reset()  # a run starts here
+    finish_swap(project)
     for folder in (layout.RUBRICS, layout.BASELINE.parent):
         # Later stages depend on them, and git keeps no empty folder.
         (project.root / folder).mkdir(parents=True, exist_ok=True)

@@ -5,7 +5,7 @@ statistic is the sum of the new samples. With one sample a side this is the sign
 """
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from math import comb, gcd, sqrt
 from typing import NamedTuple
 
@@ -23,12 +23,12 @@ class Tails(NamedTuple):
         return min(1.0, 2 * min(self))
 
 
-def cluster_totals(cases: Iterable[tuple[str, Values, Values]]) -> Iterator[Samples]:
+def cluster_totals(cases: Iterable[tuple[Hashable, Values, Values]]) -> Iterator[Samples]:
     """Makes one case of each cluster, by adding up its cases sample by sample. Takes (cluster, before, after).
 
     A case that has no value on one side is left out, and so is a sample in which a case of the cluster has none.
     """
-    clusters: dict[str, list[tuple[Values, Values]]] = {}
+    clusters: dict[Hashable, list[tuple[Values, Values]]] = {}
     for cluster, before, after in cases:
         if _totals([before]) and _totals([after]):
             clusters.setdefault(cluster, []).append((before, after))

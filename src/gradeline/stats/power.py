@@ -1,6 +1,7 @@
 """How much evidence the gate needs, and how small a drop it can see."""
 
 from collections.abc import Sequence
+from functools import cache
 from math import sqrt
 from statistics import NormalDist
 
@@ -13,6 +14,7 @@ def chance_of_streak(steady: int, streak: int) -> float:
     return worst**steady * (1 - worst) ** streak
 
 
+@cache
 def streak_needed(cases: int, steady: int, alpha: float) -> int:
     """Failures in a row that any of so many unchanged cases reaches with a chance of at most alpha."""
     streak = 1

@@ -40,8 +40,8 @@ class Target(ABC):
         """Raises ValueError if this target cannot answer the case."""
 
     @abstractmethod
-    def sample(self, case: Case, number: int) -> Driver[OutputRow]:
-        """Gets one output. The same number gives the same output, and different numbers give independent ones."""
+    def sample(self, case: Case, number: int, series: str = "") -> Driver[OutputRow]:
+        """Gets one output. The same number and series give the same output, and any others an independent one."""
 
     def samples_in_run(self, case: Case) -> int:
         return self.params.repeats
@@ -80,8 +80,10 @@ class CallingTarget(Target):
             raise ValueError("has no input")
         self.body(case, IN_KEYS)
 
-    def sample(self, case: Case, number: int) -> Driver[OutputRow]:
+    def sample(self, case: Case, number: int, series: str = "") -> Driver[OutputRow]:
         call = self.call(case, number)
+        if series:
+            call = call._replace(key=digest(call.key, series))
         reply = yield from ask(call)
         return OutputRow.of(case.id, number, call.request, self.read(reply), [reply])
 

@@ -29,7 +29,7 @@ class StoredTarget(Target):
         """Every trial once. Further samples repeat the trials, which is of use only for the judge's noise."""
         return max(len(case.trials), self.project.params.gate.samples if is_judged else 1)
 
-    def sample(self, case: Case, number: int) -> Driver[OutputRow]:
+    def sample(self, case: Case, number: int, series: str = "") -> Driver[OutputRow]:
         trial = case.trials[number % FIRST_BASELINE_SAMPLE % len(case.trials)]
         reply = without_secrets(reply_of(trial.output), self.caller.secrets)
         output = output_of(reply, cost_usd=trial.output.cost_usd or 0.0)

@@ -30,6 +30,18 @@ def _load(file: Path, function: str, root: Path) -> Callable[..., Any]:
     return hook
 
 
+def _editable_installs_in_copy(repositories: list[str]) -> list[str]:
+    """An editable install puts a folder of the real checkout on the path. A copy must import its own."""
+    in_use, *checkouts = map(Path, repositories)
+    folders = (Path(entry) for entry in sys.path if not is_installed(f"{entry}{os.sep}"))
+    return [
+        str(in_use / folder.relative_to(checkout))
+        for folder in folders
+        for checkout in checkouts
+        if folder.is_relative_to(checkout) and not folder.is_relative_to(sys.prefix)
+    ]
+
+
 def _distrust_bytecode() -> None:
     """Python believes a .pyc whose source has the same size and second, which a quick edit can have."""
     cached = SourceFileLoader.get_code
@@ -58,7 +70,7 @@ class Server:
         self.control_socket = start.control_socket
         self.own_descriptors = forking.open_descriptors()
         self.objects = forking.LiveObjects()
-        self.observer = Observer(start.repositories)
+        self.observer = Observer(start.repositories, may_write_outside=not start.is_old_copy)
         self.is_fork = False
 
     def can_fork(self) -> bool:
@@ -166,7 +178,7 @@ def main() -> None:
     with Path(os.devnull).open("rb") as nothing:
         os.dup2(nothing.fileno(), 0)
     start: Start = pickle.load(requests)
-    sys.path[:0] = start.import_roots
+    sys.path[:0] = [*start.import_roots, *_editable_installs_in_copy(start.repositories)]
     _distrust_bytecode()
     server = Server(requests, responses, start)
     try:

@@ -12,6 +12,7 @@ class Start(NamedTuple):
     repositories: list[str]  # the one in use first; in an experiment, also the real checkout
     control_socket: int | None  # on which it is asked for forks
     reseed: bool
+    is_old_copy: bool  # then it must not write to the real checkout
 
 
 class Request(NamedTuple):

@@ -39,7 +39,8 @@ def _modules_on_stack() -> Iterator[str]:
 class Observer:
     """It collects for the whole process, since a cache or a thread can carry what one call read into another."""
 
-    def __init__(self, repositories: list[str]) -> None:
+    def __init__(self, repositories: list[str], *, may_write_outside: bool) -> None:
+        self.may_write_outside = may_write_outside
         self.root = repositories[0]
         self.prefixes = tuple(f"{repository}{os.sep}" for repository in repositories)
         self.is_in_environment = _ENVIRONMENT.startswith(self.prefixes) and _ENVIRONMENT not in self.prefixes
@@ -177,6 +178,8 @@ class Observer:
     def _wrote(self, path: object, *, makes_it: bool) -> None:
         if not (name := self.name_of(path)):
             return
+        if name.startswith("../") and not self.may_write_outside:
+            raise PermissionError("the baseline's code may not write outside its copy")
         if name in self.only_looked_at:
             self.signatures.pop(name, None)  # so that a real read later on still counts
         if makes_it and name not in self.signatures:

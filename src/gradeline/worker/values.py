@@ -6,12 +6,14 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+from gradeline.common.errors import TIME_OUT_MARK
+
 _SHOWN_AS_TEXT = ("datetime", "decimal", "fractions", "pathlib", "uuid")
 _OWN_FOLDER = str(Path(__file__).parent)
 
 
 def timed_out(seconds: float) -> str:
-    return f"timed out after {seconds:g} s (GRADELINE_TIMEOUT)"
+    return f"timed out after {seconds:g} s {TIME_OUT_MARK}"
 
 
 @cache

@@ -107,7 +107,7 @@ class OwnCode:
                 yield from (input_name("variable", word.decode()) for word in _CAPITALS.findall(content))
 
     def _tell_unobserved(self, what: str) -> None:
-        if not self._told_unobserved:
+        if not (self._told_unobserved or self.project.is_old_copy):
             self._told_unobserved = True
             log.warning(
                 "What %s reads cannot be observed, so a change to any file that git does not ignore makes new calls. "

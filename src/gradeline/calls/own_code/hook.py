@@ -58,6 +58,10 @@ class Hook:
         except RecursionError:
             raise RejectedError(f"the answer is {TOO_DEEP}") from None
 
+    def load(self) -> None:
+        """Raises GradelineError if the hook cannot be loaded."""
+        self.pool.give_back_unused(self.pool.take(""))
+
     def _answer(self, arguments: list[Any], options: dict[str, Any], question: str, *, alone: bool) -> Answer:
         timeout, answer = settings.timeout(), None
         slot = self.pool.take(question, alone=alone)
@@ -84,6 +88,7 @@ class Hook:
             repositories=[str(repository) for repository in repositories],
             control_socket=None,
             reseed=reseed,
+            is_old_copy=own_code.project.is_old_copy,
         )
         # The worker reports the hook's file too, but only if it lies in the repository.
         first = own_code.tracker.record(own_code.first_read_set, [input_name("file", own_code.tree.name_of(self.file))])

@@ -83,6 +83,12 @@ class Pool:
         if should_end:
             slot.worker.kill()
 
+    def give_back_unused(self, slot: Slot) -> None:
+        with self._changed:
+            slot.calls -= 1
+            slot.is_exclusive = False
+            self._changed.notify()
+
     def close(self) -> None:
         with self._changed:
             slots, self._slots, self._is_closed = self._slots, [], True

@@ -116,6 +116,9 @@ class Tracker:
         """The names of those inputs that count, and are no longer as recorded."""
         return (name for name, value in reads.items() if self.counts(name) and not self.current.holds(name, value))
 
+    def changed_but_ignored(self, reads: Reads) -> Iterator[str]:
+        return (name for name, value in reads.items() if not self.counts(name) and not self.current.holds(name, value))
+
     def use(self, read_set_id: str) -> None:
         """Notes that this run's results depend on a chain."""
         with self._lock:
@@ -124,6 +127,11 @@ class Tracker:
                 for name, value in read_set.reads.items() if read_set else ():
                     if value not in (values := self._seen.setdefault(name, [])):
                         values.append(value)
+
+    def first_values(self) -> Reads:
+        """What counts of all that has been read so far, each as it was when first met."""
+        with self._lock:
+            return {name: values[0] for name, values in self._seen.items() if self.counts(name)}
 
     # The end of a run
 

@@ -135,6 +135,7 @@ class Provider(BatchModel):
             actions=[Action(block["name"], block["input"]) for block in blocks if block["type"] == "tool_use"],
             error=error,
             turns=1,
+            served_model=web.name_in(message, "model"),
             tokens_in=int(usage["input_tokens"]) + read + written,
             tokens_out=int(usage["output_tokens"]),
             tokens_cache_read=read,

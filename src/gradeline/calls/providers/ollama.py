@@ -61,6 +61,7 @@ class Provider(ChatModel):
             actions=[Action(call["name"], call["arguments"]) for call in calls],
             error={"stop": None, "length": cut_off}.get(stop, f"the reply stopped with '{stop}'"),
             turns=1,
+            served_model=web.name_in(answer, "model"),
             tokens_in=answer.get("prompt_eval_count"),
             tokens_out=answer.get("eval_count"),
         )

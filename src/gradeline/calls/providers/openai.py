@@ -78,6 +78,8 @@ class Provider(ChatModel):
             actions=[_action(call["function"]) for call in message.get("tool_calls") or []],
             error=error,
             turns=1,
+            served_model=web.name_in(answer, "model"),
+            fingerprint=web.name_in(answer, "system_fingerprint"),
             tokens_in=usage.get("prompt_tokens"),
             tokens_out=usage.get("completion_tokens"),
             tokens_cache_read=(usage.get("prompt_tokens_details") or {}).get("cached_tokens") or 0,
