@@ -259,3 +259,17 @@ def test_on_a_noisy_suite_cases_that_only_get_worse_trip_and_chance_seldom_does(
     assert share_tripped(trials("three fall to 20%")) >= 0.9
     assert share_tripped(unchanged) <= 0.05
     assert fmean(trial.calls for trial in unchanged) <= 1.35
+
+
+def test_with_no_old_side_one_stray_pass_does_not_clear_a_broken_case(repo, server):
+    repo.params(generate={"model": "openai:m"}, gate={"old_side": False})
+    repo.cases(*(case(str(n), str(n)) for n in range(10)))
+    repo.accept()
+    stray_passes = {"3": [5], "4": [5, 9]}
+
+    def answer(asked):
+        return Say("BAD") if asked.user in stray_passes and asked.attempt not in stray_passes[asked.user] else None
+
+    gate = misbehave(repo, server, answer)
+    assert gate["broke"] == ["3"]
+    assert gate["flaky"] == ["4"]

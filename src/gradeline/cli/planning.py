@@ -121,8 +121,8 @@ def _what_confirming_may_add(suite: Suite, bill: Bill) -> str:
     return (
         f"Confirming may add samples, each of up to {calls}{f' and about {dollars(usd)}' if usd else ''}: "
         f"{len(suite.cases):,} if a broad drop needs a second look, {SCREEN_SAMPLES} for each case that mostly passed "
-        f"and now fails, and up to {most} for each that keeps failing. Once the gate trips, it goes on for "
-        f"{MOST_TO_NAME} cases at most."
+        f"and now fails, and about 30 for each that is broken, or up to {most} if that is hard to tell. "
+        f"Once the gate trips, it goes on for {MOST_TO_NAME} cases at most."
     )
 
 

@@ -87,8 +87,8 @@ class Confirmation:
             and not case.pairs_have_ended
         ):
             return Wanted(case, ROUNDS[len(case.rounds)].pairs, in_pairs=True)
-        if suspect.streak and suspect.streak_state == "open":
-            return Wanted(case, next_round_size(len(case.resampled), suspect.streak.needed - len(suspect.samples)))
+        if suspect.streak and (still_needed := suspect.streak.still_needed(suspect.samples)):
+            return Wanted(case, next_round_size(len(case.resampled), still_needed))
         return None
 
     def _take_round(self, wanted: Sequence[Wanted]) -> None:

@@ -49,6 +49,7 @@ def paired_change(cases: Iterable[PairedPasses]) -> Change:
     for case in graded:
         changes.setdefault(case.cluster, []).append(fmean(case.after) - fmean(case.before) if case.may_differ else 0.0)
     mean, n = fmean(change for cluster in changes.values() for change in cluster), len(changes)
+    mean = round(mean, 12)  # so that changes which cancel out give 0
     if not any(case.may_differ for case in graded):
         return Change(change=mean)
     # Half a cluster each way (Agresti and Min), so that a few changes, or none, still leave an honest interval.

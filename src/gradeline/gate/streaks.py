@@ -2,9 +2,14 @@
 
 from collections import deque
 from collections.abc import Callable, Sequence
-from typing import Literal, Protocol, TypeVar
+from typing import Literal, NamedTuple, Protocol, TypeVar
+
+from gradeline.core.grade import Status
+from gradeline.core.outcome import Outcome, passes
+from gradeline.stats.power import streak_needed
 
 State = Literal["open", "cleared", "confirmed"]
+KINDS_OF_STREAK = 3  # those that `streak_of` tells apart, besides the one that forgives a pass
 
 
 class Suspect(Protocol):
@@ -19,6 +24,43 @@ def streak_state(samples_off: Sequence[bool], needed: int) -> State:
     if not all(samples_off):
         return "cleared"
     return "confirmed" if len(samples_off) >= needed else "open"
+
+
+class Streak(NamedTuple):
+    """So many samples that are one of `against` confirm a case, and any other clears it. `skipped` ones do neither."""
+
+    needed: int
+    against: tuple[Status, ...]
+    skipped: tuple[Status, ...] = ()
+    needed_after_a_pass: int | None = None  # if set, one pass does not clear it
+
+    def still_needed(self, samples: Sequence[Outcome]) -> int | None:
+        """None once the case is cleared."""
+        against = sum(sample.status in self.against for sample in samples)
+        skipped = sum(sample.status in self.skipped for sample in samples)
+        needed = {0: self.needed, 1: self.needed_after_a_pass}.get(len(samples) - against - skipped)
+        return None if needed is None or skipped >= needed else max(0, needed - against)
+
+    def state(self, samples: Sequence[Outcome]) -> State:
+        still_needed = self.still_needed(samples)
+        if still_needed is None:
+            return "cleared"
+        return "open" if still_needed else "confirmed"
+
+
+def streak_of(before: Sequence[Outcome], cases: int, alpha: float, *, forgiving: bool) -> Streak | None:
+    """The streak that would confirm a case with these samples in the baseline, if any can."""
+    graded = passes(before)
+    if len(graded) < 2:
+        return None
+    ways_to_trip = cases * (KINDS_OF_STREAK + forgiving)
+    needed = streak_needed(ways_to_trip, len(graded), alpha)
+    if len(graded) < len(before):
+        return Streak(needed, ("fail",), skipped=("error",)) if all(graded) else None
+    if not all(graded):
+        return Streak(needed, ("error",))
+    after_a_pass = streak_needed(ways_to_trip, len(graded), alpha, stray_passes=1) if forgiving else None
+    return Streak(needed, ("fail", "error"), needed_after_a_pass=after_a_pass)
 
 
 def next_round_size(taken: int, still_needed: int) -> int:

@@ -10,9 +10,8 @@ from typing import NamedTuple
 from gradeline.core.outcome import Outcome, always, count, passes
 from gradeline.gate.alpha import Alphas
 from gradeline.gate.evidence import CaseEvidence, Comparison, Pair
-from gradeline.gate.streaks import State, streak_state
+from gradeline.gate.streaks import State, Streak, streak_of
 from gradeline.stats.betting import gain, gain_to_name, odds_of_fall, pooled_gain
-from gradeline.stats.power import streak_needed
 
 
 class Round(NamedTuple):
@@ -22,33 +21,10 @@ class Round(NamedTuple):
 
 # These set the cost and the power, which `python -m benchmarks.gate` measures. They have no part in false alarms.
 LEAST_ODDS_TO_SCREEN, SCREEN_SAMPLES = 0.8, 2
-ROUNDS = (Round(2.1, 2), Round(8, 4), Round(20, 8), Round(50, 16), Round(50, 16))
+ROUNDS = (Round(2.1, 2), Round(8, 4), Round(20, 8), Round(50, 16), Round(50, 32), Round(50, 64))
+# A case that also failed in the baseline is a weak suspect. With more than this many, the suite is just noisy.
+MOST_WEAK_SUSPECTS, MOST_WEAK_SHARE = 5, 0.08
 MOST_TIME_OUTS = 3
-KINDS_OF_STREAK = 3  # those that `_streak_of` tells apart
-
-
-class Streak(NamedTuple):
-    """So many samples in a row confirm a case. Each must be one of `against`, and those in `skipped` do not count."""
-
-    needed: int
-    against: tuple[str, ...]
-    skipped: tuple[str, ...] = ()
-
-    def state(self, samples: Sequence[Outcome]) -> State:
-        counted = [sample.status in self.against for sample in samples if sample.status not in self.skipped]
-        if len(samples) - len(counted) >= self.needed:
-            return "cleared"  # it cannot be tested
-        return streak_state(counted, self.needed)
-
-
-def _streak_of(case: CaseEvidence, cases: int, alpha: float) -> Streak | None:
-    graded = passes(case.before)
-    if len(graded) < 2:
-        return None
-    needed = streak_needed(KINDS_OF_STREAK * cases, len(graded), alpha)
-    if len(graded) == len(case.before):
-        return Streak(needed, ("fail", "error") if all(graded) else ("error",))
-    return Streak(needed, ("fail",), skipped=("error",)) if all(graded) else None
 
 
 def _odds(old: Sequence[Outcome], new: Sequence[Outcome]) -> float:
@@ -68,6 +44,7 @@ class Suspect:
     streak: Streak | None
     may_pair: bool
     samples_before_screen: int
+    is_weak: bool
 
     @property
     def samples(self) -> list[Outcome]:
@@ -122,6 +99,9 @@ class Suspects:
         self._comparison, self._alphas = comparison, alphas
         cases = [] if comparison.stored else comparison.tested + comparison.newcomers
         self.all = [suspect for case in cases if (suspect := self._suspect(case))]
+        weak = [suspect for suspect in self.all if suspect.is_weak]
+        if len(weak) > max(MOST_WEAK_SUSPECTS, MOST_WEAK_SHARE * len(cases)):
+            self.all = [suspect for suspect in self.all if not suspect.is_weak]
         self.in_pairs = [suspect for suspect in self.all if suspect.case.rounds is not None]
 
     def _suspect(self, case: CaseEvidence) -> Suspect | None:
@@ -131,13 +111,15 @@ class Suspects:
         if always("pass", first):
             return None
         may_pair = bool(self._alphas.pairs and case.target_changed and count("pass", case.before))
-        may_pair = may_pair and _odds(case.before, first) >= LEAST_ODDS_TO_SCREEN
-        streak = _streak_of(case, len(comparison.tested), self._alphas.streaks)
+        odds = _odds(case.before, first)
+        may_pair = may_pair and odds >= LEAST_ODDS_TO_SCREEN
+        streak = streak_of(case.before, len(comparison.tested), self._alphas.streaks, forgiving=not self._alphas.pairs)
         if streak and not all(sample.status in streak.against + streak.skipped for sample in case.now):
             streak = None
         if streak and streak.skipped and always("error", case.now):
             streak = None  # it erred in the baseline too
-        return Suspect(case, streak, may_pair, len(first)) if streak or may_pair else None
+        is_weak = not streak and odds < ROUNDS[0].least_odds
+        return Suspect(case, streak, may_pair, len(first), is_weak) if streak or may_pair else None
 
     def start_pairs(self, suspects: list[Suspect]) -> None:
         """Alpha is shared among these alone, since none of the samples that picked them is evidence."""

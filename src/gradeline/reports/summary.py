@@ -64,7 +64,7 @@ def _old_side(gate: GateResult) -> Iterator[str]:
     if (cause := gate.no_old_side or gate.lost_old_side) and not gate.stored:
         yield (
             f"There is no old side, since the baseline's target cannot be run again: {code(cause, 300)}. "
-            "Without it, a single case is confirmed only if it never passes."
+            "Without it, a single case is confirmed only if it hardly ever passes."
         )
 
 

@@ -2,23 +2,27 @@
 
 from collections.abc import Sequence
 from functools import cache
-from math import sqrt
+from math import comb, sqrt
 from statistics import NormalDist
 
 POWER = 0.8
 
 
-def chance_of_streak(steady: int, streak: int) -> float:
-    """The highest chance, at any pass rate, that an unchanged case passes `steady` times, then fails `streak` times."""
-    worst = steady / (steady + streak)
-    return worst**steady * (1 - worst) ** streak
+def chance_of_streak(steady: int, streak: int, stray_passes: int = 0) -> float:
+    """The highest chance, at any pass rate, that an unchanged case passes `steady` times, then fails `streak` times.
+
+    `stray_passes` is how many passes fall among those failures.
+    """
+    passes = steady + stray_passes
+    worst = passes / (passes + streak)
+    return comb(streak - 1 + stray_passes, stray_passes) * worst**passes * (1 - worst) ** streak
 
 
 @cache
-def streak_needed(cases: int, steady: int, alpha: float) -> int:
-    """Failures in a row that any of so many unchanged cases reaches with a chance of at most alpha."""
+def streak_needed(cases: int, steady: int, alpha: float, stray_passes: int = 0) -> int:
+    """Failures that any of so many unchanged cases reaches with a chance of at most alpha."""
     streak = 1
-    while cases * chance_of_streak(steady, streak) > alpha:
+    while cases * chance_of_streak(steady, streak, stray_passes) > alpha:
         streak += 1
     return streak
 
