@@ -51,7 +51,7 @@ def test_one_broken_case_is_confirmed_and_a_fluke_is_flaky(sampled, server):
     assert gate["broke"] == ["3"]
     assert gate["flaky"] == ["4"]
     assert sampled.kinds() == {"target"}
-    assert times_asked(server, "4") <= 4
+    assert times_asked(server, "4") == 3
     assert times_asked(server, "3") > 8
     assert times_asked(server, "5") == 1
     judged = sum(bool(asked.schema) and asked.output == "BAD" for asked in server.asked)

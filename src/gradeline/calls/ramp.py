@@ -66,6 +66,8 @@ class Ramp:
             return False
         if self.level == 1 or self._cut_did_not_help(results):
             self._calm.extend(results.seconds)
+        if self.level == 1 and fmean(self._calm) < TOO_QUICK_TO_GAIN:
+            return False
         slowdown = self._slowdown(results.seconds)
         # Where a time budget is at stake, even a short queue is too long.
         if self.level > 1 and slowdown > (UNLOADED if results.over_budget else BEARABLE):

@@ -8,6 +8,7 @@ from gradeline.core.row import FORMAT
 
 # Sample numbers are part of call keys. These ranges keep a run, its baseline and its re-samples independent.
 FIRST_BASELINE_SAMPLE = 1000
+SINGLE_SAMPLE = 1999  # where the gate takes just one of a case
 FIRST_RECHECK_SAMPLE = 2000
 FIRST_TRY_SAMPLE = 10_000
 

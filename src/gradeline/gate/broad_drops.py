@@ -10,11 +10,10 @@ from gradeline.core.outcome import Outcome, passes
 from gradeline.gate.alpha import Alphas, testable_tags
 from gradeline.gate.evidence import CaseEvidence, Comparison
 from gradeline.gate.pairing import PairedPasses, paired_change
-from gradeline.gate.suspects import is_in_second_look
 from gradeline.stats.permutation import Tails, cluster_totals, permutation_test
 
 Value = Callable[[Outcome], int | None]  # None leaves the sample out
-SUGGESTIVE_P = 0.1  # a drop that is this unlikely by chance gets one more sample of every case
+SUGGESTIVE_P = 0.15  # a drop that is this unlikely by chance gets one more sample of every case
 
 
 def passed(outcome: Outcome) -> int | None:
@@ -42,21 +41,23 @@ def run_tails(cases: Iterable[CaseEvidence], value: Value = passed) -> Tails:
     return tails_of(((case.cluster, case.before, case.now) for case in cases), value)
 
 
-def needs_second_look(comparison: Comparison) -> bool:
-    return not comparison.stored and run_tails(comparison.tested).lower <= SUGGESTIVE_P
+def cases_for_second_look(comparison: Comparison) -> list[CaseEvidence]:
+    """None unless a drop is suggestive. A case with no graded sample on one side adds nothing, and may hang."""
+    if comparison.stored or run_tails(comparison.tested).lower > SUGGESTIVE_P:
+        return []
+    return [case for case in comparison.tested if passes(case.now) and passes(case.before)]
 
 
 def _overall_drop(comparison: Comparison, alphas: Alphas) -> Iterator[Reason]:
     if (p := run_tails(comparison.tested).lower) <= alphas.overall:
         fall = -100 * (change_of(comparison.cases).change or 0)
         yield Reason("target", f"The pass rate fell {fall:.1f} points on the same cases (p = {p:.2g}).")
-    elif comparison.has_second_look:
-        cases = filter(is_in_second_look, comparison.tested)
-        sides = [(case.cluster, case.before, case.now + case.resampled[:1]) for case in cases]
-        if (p := tails_of(sides).lower) <= alphas.second_look:
-            change = paired_change(PairedPasses(cluster, passes(old), passes(new)) for cluster, old, new in sides)
-            fall = -100 * (change.change or 0)
-            yield Reason("target", f"The pass rate fell {fall:.1f} points, with one more sample a case (p = {p:.2g}).")
+        return
+    sides = [(c.cluster, c.before, [*c.now, c.second_look]) for c in comparison.tested if c.second_look]
+    if sides and (p := tails_of(sides).lower) <= alphas.second_look:
+        change = paired_change(PairedPasses(cluster, passes(old), passes(new)) for cluster, old, new in sides)
+        fall = -100 * (change.change or 0)
+        yield Reason("target", f"The pass rate fell {fall:.1f} points, with one more sample a case (p = {p:.2g}).")
 
 
 def smallest_possible_p(cases: int, before: int, after: int) -> float:

@@ -4,13 +4,13 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from gradeline.core.outcome import Outcome, count
-from gradeline.core.sample import FIRST_RECHECK_SAMPLE
+from gradeline.core.sample import FIRST_RECHECK_SAMPLE, SINGLE_SAMPLE
 from gradeline.gate import broad_drops
 from gradeline.gate.alpha import Alphas
 from gradeline.gate.evidence import CaseEvidence, Comparison, Pair
 from gradeline.gate.sampler import Draw, Sampler, Skipped
 from gradeline.gate.streaks import next_round_size
-from gradeline.gate.suspects import MOST_TIME_OUTS, ROUNDS, SCREEN_SAMPLES, Suspect, Suspects, is_in_second_look
+from gradeline.gate.suspects import MOST_TIME_OUTS, ROUNDS, SCREEN_SAMPLES, Suspect, Suspects
 from gradeline.gate.target_effect import suspects_reasons
 from gradeline.project.params import Gate
 
@@ -36,19 +36,24 @@ class Confirmation:
     def run(self, *, has_too_many_errors: bool) -> None:
         comparison = self.comparison
         self.has_tripped = has_too_many_errors or broad_drops.has_dropped(comparison, self.alphas)
-        if not self.has_tripped and broad_drops.needs_second_look(comparison):
-            self._take_round([Wanted(case, 1) for case in comparison.tested if is_in_second_look(case)])
-            comparison.has_second_look = True
-            self.has_tripped = broad_drops.has_dropped(comparison, self.alphas)
         if self.alphas.pairs and not self.has_tripped:
             self._sample_newcomers_on_old_side()
         suspects = Suspects(comparison, self.alphas)
         # With too many errors the gate trips anyway, and each further one may take a time-out.
         self._settle(suspects, [s for s in suspects.in_state("open") if not (has_too_many_errors and s.only_erred)])
+        if not self.has_tripped:
+            self._take_second_look()
+
+    def _take_second_look(self) -> None:
+        """It comes last, since in a large suite it costs far more than confirming a few cases."""
+        if cases := broad_drops.cases_for_second_look(self.comparison):
+            _, outcomes = self.sampler.sample(old=[], new=[Draw(case.id, SINGLE_SAMPLE) for case in cases])
+            for case, outcome in zip(cases, outcomes, strict=True):
+                case.second_look = outcome
 
     def _sample_newcomers_on_old_side(self) -> None:
         if cases := self.comparison.newcomers:
-            old, _ = self.sampler.sample(old=[Draw(case.id, FIRST_RECHECK_SAMPLE - 1) for case in cases], new=[])
+            old, _ = self.sampler.sample(old=[Draw(case.id, SINGLE_SAMPLE) for case in cases], new=[])
             for position, case in enumerate(cases):
                 outcomes = old if isinstance(old, Skipped) else old[position : position + 1]
                 if usable := self._usable(case, outcomes):

@@ -30,6 +30,6 @@ def decide(evidence: Evidence) -> GateResult:
     result.ignored_changes = comparison.ignored_changes
     result.no_old_side = comparison.no_old_side
     result.lost_old_side = comparison.lost_old_side
-    result.second_look = comparison.has_second_look
+    result.second_look = any(case.second_look for case in comparison.tested)
     result.rechecks = comparison.rechecks
     return result

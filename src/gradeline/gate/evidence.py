@@ -33,6 +33,7 @@ class CaseEvidence(Struct, kw_only=True):
 
     # The samples that the gate takes.
     old_sample: Outcome | None = None  # for an added or edited case
+    second_look: Outcome | None = None  # one more sample, for the test of a broad drop
     resampled: list[Outcome] = []  # of today's target, in order, with those that are in pairs
     rounds: list[list[Pair]] | None = None  # None unless it went on to be sampled in pairs
     pairs_have_ended: bool = False  # it has missed a round of pairs, and gets no more
@@ -97,7 +98,6 @@ class Comparison:
     # What the gate adds.
     lost_old_side: str | None = None  # why it could not be run after all
     no_former_grading: str | None = None  # why the baseline's checks and rubrics could not be run
-    has_second_look: bool = False
     rechecks: int = 0
     tested: list[CaseEvidence] = field(init=False)
 

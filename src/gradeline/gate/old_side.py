@@ -170,7 +170,7 @@ class OldSide:
     def former_panel(self) -> Panel:
         file = self.snapshot.judge_prompt if self.snapshot else self.today.params.judge.prompt
         prompt = Prompt.read(self._former.project.root, file)
-        return Panel(self.today.caller.own_code("judge"), self._rubric, prompt)
+        return self.today.panel.instructed(self._rubric, prompt)
 
     @property
     def _former(self) -> Suite:

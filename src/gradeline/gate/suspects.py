@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from gradeline.core.outcome import Outcome, always, count, passes
+from gradeline.core.outcome import Outcome, always, count
 from gradeline.gate.alpha import Alphas
 from gradeline.gate.evidence import CaseEvidence, Comparison, Pair
 from gradeline.gate.streaks import State, Streak, streak_of
@@ -43,7 +43,6 @@ class Suspect:
     case: CaseEvidence
     streak: Streak | None
     may_pair: bool
-    samples_before_screen: int
     is_weak: bool
 
     @property
@@ -78,10 +77,6 @@ class Suspect:
         return self.time_outs >= MOST_TIME_OUTS and not count("error", self.case.before)
 
     @property
-    def is_screened(self) -> bool:
-        return len(self.samples) > self.samples_before_screen
-
-    @property
     def streak_state(self) -> State:
         return self.streak.state(self.samples) if self.streak else "cleared"
 
@@ -89,11 +84,11 @@ class Suspect:
     def looks_worse(self) -> bool:
         """Whether its samples so far make more pairs worth their cost."""
         rounds_taken = min(len(self.case.rounds or ()), len(ROUNDS) - 1)
-        return self.may_pair and (not self.is_screened or self.odds >= ROUNDS[rounds_taken].least_odds)
+        return self.may_pair and (not self.case.resampled or self.odds >= ROUNDS[rounds_taken].least_odds)
 
 
 class Suspects:
-    """All the suspects of a comparison. They are picked once the second look, if any, has been taken."""
+    """All the suspects of a comparison."""
 
     def __init__(self, comparison: Comparison, alphas: Alphas) -> None:
         self._comparison, self._alphas = comparison, alphas
@@ -106,12 +101,10 @@ class Suspects:
 
     def _suspect(self, case: CaseEvidence) -> Suspect | None:
         comparison = self._comparison
-        has_second_look = comparison.has_second_look and is_in_second_look(case)
-        first = case.now + case.resampled[:has_second_look]
-        if always("pass", first):
+        if always("pass", case.now):
             return None
         may_pair = bool(self._alphas.pairs and case.target_changed and count("pass", case.before))
-        odds = _odds(case.before, first)
+        odds = _odds(case.before, case.now)
         may_pair = may_pair and odds >= LEAST_ODDS_TO_SCREEN
         streak = streak_of(case.before, len(comparison.tested), self._alphas.streaks, forgiving=not self._alphas.pairs)
         if streak and not all(sample.status in streak.against + streak.skipped for sample in case.now):
@@ -119,7 +112,7 @@ class Suspects:
         if streak and streak.skipped and always("error", case.now):
             streak = None  # it erred in the baseline too
         is_weak = not streak and odds < ROUNDS[0].least_odds
-        return Suspect(case, streak, may_pair, len(first), is_weak) if streak or may_pair else None
+        return Suspect(case, streak, may_pair, is_weak) if streak or may_pair else None
 
     def start_pairs(self, suspects: list[Suspect]) -> None:
         """Alpha is shared among these alone, since none of the samples that picked them is evidence."""
@@ -145,8 +138,3 @@ class Suspects:
             if pooled_gain(gains, [gains[position] for position in one_of_each_cluster]) >= 1 / self._alphas.pairs:
                 return True
         return False
-
-
-def is_in_second_look(case: CaseEvidence) -> bool:
-    """A case with no graded sample on one side adds nothing to the test, and may be one that hangs."""
-    return bool(passes(case.now) and passes(case.regraded))

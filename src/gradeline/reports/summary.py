@@ -93,7 +93,7 @@ def _against_baseline(run: Run, baseline: Baseline) -> Iterator[str]:
 def _cases_with_reasons(run: Run, case_ids: list[str]) -> str:
     lines = []
     for case_id in case_ids[:MOST_CASES]:
-        reasons = "; ".join(run.sample_to_show(case_id).grade.reasons()) or "passed in the run, but not again"
+        reasons = "; ".join(run.sample_to_show(case_id).grade.reasons())
         lines.append(f"{code(case_id, 80)}: {code(reasons, 240)}")
     if rest := len(case_ids) - len(lines):
         lines.append(f"… and {rest:,} more; see `gradeline diff baseline`")

@@ -1,6 +1,7 @@
 """One judge: a chat model or a Python function that gives an answer a level on each criterion."""
 
 from abc import ABC, abstractmethod
+from copy import copy
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -59,6 +60,10 @@ class Judge(ABC):
         """Whether it is the target's own model, under any provider."""
         return False
 
+    def with_prompt(self, prompt: Prompt) -> "Judge":
+        """Only a model has a prompt."""
+        return self
+
     def vote(self, question: Question) -> Driver[Vote]:
         vote, fault = Vote(), ""
         for asks_so_far in range(MOST_ASKS):
@@ -94,6 +99,11 @@ class ModelJudge(Judge):
 
     def has_weights_of(self, target: str) -> bool:
         return target.partition(":")[2] == self.model.model_id
+
+    def with_prompt(self, prompt: Prompt) -> Judge:
+        judge = copy(self)
+        judge.prompt = prompt
+        return judge
 
 
 class PythonJudge(Judge):

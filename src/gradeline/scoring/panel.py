@@ -1,6 +1,7 @@
 """The judges that params name, who give one judgement together. A single judge is a panel of one."""
 
 from collections.abc import Callable, Mapping, Sequence
+from copy import copy
 from functools import cached_property
 from typing import Any
 
@@ -19,17 +20,22 @@ STAND_IN = "stand_in.py:"
 
 
 class Panel:
-    def __init__(
-        self, own_code: OwnCode, rubric_of: Callable[[Case], Rubric | None], prompt: Prompt | None = None
-    ) -> None:
+    def __init__(self, own_code: OwnCode, rubric_of: Callable[[Case], Rubric | None]) -> None:
         project = own_code.project
         self.own_code, self.rubric_of = own_code, rubric_of
         self.params = project.params.judge
         names = self.params.models
         if len(set(names)) < len(names):
             raise ValueError("the panel lists a model twice")
-        self.prompt = prompt or Prompt.read(project.root, self.params.prompt)
+        self.prompt = Prompt.read(project.root, self.params.prompt)
         self.judges: Sequence[Judge] = [self._judge(name) for name in names]
+
+    def instructed(self, rubric_of: Callable[[Case], Rubric | None], prompt: Prompt) -> "Panel":
+        """The same judges, with other rubrics and another prompt."""
+        panel = copy(self)
+        panel.rubric_of, panel.prompt = rubric_of, prompt
+        panel.judges = [judge.with_prompt(prompt) for judge in self.judges]
+        return panel
 
     def _judge(self, name: str) -> Judge:
         if name.startswith("python:"):

@@ -30,13 +30,15 @@ def cluster_totals(cases: Iterable[tuple[Hashable, Values, Values]]) -> Iterator
     """
     clusters: dict[Hashable, list[tuple[Values, Values]]] = {}
     for cluster, before, after in cases:
-        if _totals([before]) and _totals([after]):
+        if before.count(None) < len(before) and after.count(None) < len(after):
             clusters.setdefault(cluster, []).append((before, after))
     for members in clusters.values():
         yield _totals([before for before, _ in members]), _totals([after for _, after in members])
 
 
 def _totals(cases: Sequence[Values]) -> list[int]:
+    if len(cases) == 1:  # as nearly all are
+        return [value for value in cases[0] if value is not None]
     return [sum(value or 0 for value in sample) for sample in zip(*cases, strict=False) if None not in sample]
 
 
