@@ -139,3 +139,17 @@ def test_a_label_names_its_trial(repo):
 def test_without_stored_outputs_a_column_named_trial_is_a_var(repo):
     repo.write("data/cases/a.csv", "id,trial,input,contains\na,free,q,x")
     assert inputs().suite.cases["a"].vars == {"trial": "free"}
+
+
+def test_a_table_of_trials_as_people_save_it(repo):
+    fields = {"id": "task", "trial": "try", "input": "q", "output.text": "a", "output.cost_usd": "cost"}
+    repo.params(generate={"model": "stored"}, data={"fields": fields, "checks": [{"type": "contains", "value": "A"}]})
+    header = "task,try,q,a,cost\n"
+    repo.write("data/cases/log.csv", f"```csv\n{header}t,0,Q,A,1\nt,1,Q,A,2\n```\n")
+    assert list(inputs().suite.cases) == ["t"]
+    repo.write("data/cases/log.csv", header)
+    assert list(inputs().suite.cases) == []
+    repo.write("data/cases/log.csv", f"{header}t,0,Q,A,n/a\nt,1,Q,A,2\n")
+    with pytest.raises(GradelineError, match=r"log.csv:2.*cost_usd 'n/a'") as raised:
+        inputs()
+    assert "duplicate" not in str(raised.value)

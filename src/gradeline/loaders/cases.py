@@ -122,7 +122,7 @@ def _join_trials(rows: list[_Row], faults: Faults) -> tuple[list[Placed], list[R
     labels = []
     for row in rows:
         first = firsts.setdefault(row.case.id, row)
-        if first is not row and (cause := _why_no_trial_of(first, row)):
+        if first is not row and not (first.causes or row.causes) and (cause := _why_no_trial_of(first, row)):
             row.causes.append(cause)
         for cause in row.causes:
             faults.add(str(Placed(row.place, row.case)), cause)

@@ -112,6 +112,7 @@ class FieldMap:
         return [
             f"{ours}: no row has it: {unknown('column or path', theirs, known)}"
             for ours, theirs in self._unused.items()
+            if theirs not in known  # as in a table with a header and no rows
         ]
 
 

@@ -78,7 +78,8 @@ def _delimited(path: Path, known: Known) -> Iterator[Line]:
 def _under(header: list[str], lines: Iterator[Line], source: str, faults: Faults) -> Iterator[Line]:
     unnamed = [index for index, name in enumerate(header) if not name]
     for line, cells in lines:
-        if not "".join(cells).strip() or [cell.strip() for cell in cells] == header:
+        # A table that was copied out of a chat ends with a code fence.
+        if "".join(cells).strip() in ("", "```") or [cell.strip() for cell in cells] == header:
             continue
         cells += [""] * (len(header) - len(cells))
         strays = [cell for cell in (*(cells[index] for index in unnamed), *cells[len(header) :]) if cell.strip()]

@@ -63,7 +63,7 @@ def _old_side(gate: GateResult) -> Iterator[str]:
         yield f"The baseline's target was run again for {counted(gate.sampled_on_both_sides)}."
     if (cause := gate.no_old_side or gate.lost_old_side) and not gate.stored:
         yield (
-            f"There is no old side, since the baseline's target cannot be run again: {code(cause, 300)}. "
+            f"There is no old side, since the baseline's target was not run again: {code(cause, 300)}. "
             "Without it, a single case is confirmed only if it hardly ever passes."
         )
 
