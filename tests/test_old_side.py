@@ -234,3 +234,47 @@ def test_a_failing_added_or_edited_case_is_a_suspect_if_the_old_target_passes_it
     assert sorted(application.rerun()["broke"]) == ["0", "new"]
     assert application.kinds() == {"target"}
     assert sum(row["id"] == "hard" for row in application.rows("rechecks")) == 1
+
+
+REAL_APPLICATION = """
+import importlib.metadata, os
+from pathlib import Path
+import anthropic, dotenv, jinja2
+
+dotenv.load_dotenv()
+importlib.metadata.entry_points()  # as libraries with plug-ins do
+client = anthropic.Anthropic()
+templates = jinja2.Environment(loader=jinja2.FileSystemLoader(Path(__file__).parent / "templates"))
+
+def hook(case, prompt):
+    documents = [file.read_text() for file in sorted(Path("docs").glob("*.md"))]
+    system = templates.get_template("system.j2").render(documents=documents)
+    messages = [{"role": "user", "content": case["input"]}]
+    reply = client.messages.create(model=os.environ["SHOP_MODEL"], max_tokens=9, system=system, messages=messages)
+    return reply.content[0].text
+"""
+
+
+def test_a_real_application_that_is_installed_in_place_has_an_old_side(repo, server, monkeypatch):
+    def respond(asked):
+        return Say(
+            "BAD" if "careless" in asked.body["system"] and asked.user == "3" and asked.attempt % 5 != 3 else "ok"
+        )
+
+    server.respond = respond
+    monkeypatch.setenv("PYTHONPATH", str(repo.path / "src"))
+    repo.write(".gitignore", repo.read(".gitignore") + "*.egg-info/\n")
+    repo.write("src/shop.egg-info/PKG-INFO", "Name: shop\nVersion: 1")
+    repo.write("src/shop.egg-info/entry_points.txt", "[console_scripts]\nshop = shop.chat:hook")
+    repo.write("src/shop/__init__.py", "")
+    repo.write("src/shop/chat.py", REAL_APPLICATION)
+    repo.write("src/shop/templates/system.j2", "Use {{ documents }}")
+    repo.write("docs/policy.md", "Be careful.")
+    repo.write(".env", "SHOP_MODEL=m\nSHOP_API_KEY=planted-key-0123456789")
+    repo.params(generate={"model": "python:src/shop/chat.py:hook"})
+    twelve_cases(repo)
+    repo.accept()
+    repo.write("docs/new.md", "Be careless.")
+    gate = repo.rerun()
+    assert gate["lost_old_side"] is None
+    assert gate["broke"] == ["3"]

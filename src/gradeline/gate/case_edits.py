@@ -26,7 +26,7 @@ def _too_few_paired(comparison: Comparison) -> Iterator[Reason]:
 
 def _cannot_be_compared(case: CaseEvidence) -> bool:
     """For a case that was edited and now does not pass."""
-    if case.old_sample is None or always("error", case.now):
+    if case.old_sample is None or case.old_sample.status == "error" or always("error", case.now):
         return True
     return case.old_sample.status == "pass" and case.lost_old_side
 

@@ -30,16 +30,19 @@ def _load(file: Path, function: str, root: Path) -> Callable[..., Any]:
     return hook
 
 
-def _editable_installs_in_copy(repositories: list[str]) -> list[str]:
+def _import_path(start: Start) -> list[str]:
     """An editable install puts a folder of the real checkout on the path. A copy must import its own."""
-    in_use, *checkouts = map(Path, repositories)
-    folders = (Path(entry) for entry in sys.path if not is_installed(f"{entry}{os.sep}"))
-    return [
-        str(in_use / folder.relative_to(checkout))
-        for folder in folders
+    in_use, *checkouts = map(Path, start.repositories)
+    in_copy = {
+        entry: str(in_use / Path(entry).relative_to(checkout))
+        for entry in sys.path
         for checkout in checkouts
-        if folder.is_relative_to(checkout) and not folder.is_relative_to(sys.prefix)
-    ]
+        if Path(entry).is_relative_to(checkout)
+        and not (is_installed(f"{entry}{os.sep}") or Path(entry).is_relative_to(sys.prefix))
+    }
+    # An experiment may still need what git ignores there. Old code must not even look.
+    others = [entry for entry in sys.path if not (start.is_old_copy and entry in in_copy)]
+    return [*start.import_roots, *in_copy.values(), *others]
 
 
 def _distrust_bytecode() -> None:
@@ -178,7 +181,7 @@ def main() -> None:
     with Path(os.devnull).open("rb") as nothing:
         os.dup2(nothing.fileno(), 0)
     start: Start = pickle.load(requests)
-    sys.path[:0] = [*start.import_roots, *_editable_installs_in_copy(start.repositories)]
+    sys.path[:] = _import_path(start)
     _distrust_bytecode()
     server = Server(requests, responses, start)
     try:
