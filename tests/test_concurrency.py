@@ -211,10 +211,10 @@ def test_our_load_on_an_endpoint_that_queues_fails_no_time_budget(repo, server):
 
     def respond(_):
         with workers:
-            time.sleep(0.3)
+            time.sleep(0.5)
         return Http(200, {"text": "ok"})
 
-    assert endpoint_of(repo, server, respond, 40, checks=[{"type": "max_ms", "value": 550}]) == ["pass"] * 40
+    assert endpoint_of(repo, server, respond, 40, checks=[{"type": "max_ms", "value": 950}]) == ["pass"] * 40
     assert 4 <= server.most_in_flight <= 10
 
 
@@ -303,3 +303,14 @@ def test_judging_early_stops_when_most_outputs_are_errors(repo, server, monkeypa
     repo.cases(*(case(str(n), f"bad {n}" if n < 20 else None, rubric="Is good.") for n in range(25)))
     repo.stage("prepare", "generate")
     assert not any(asked.schema for asked in server.asked)
+
+
+def test_near_a_level_that_queued_one_reply_over_its_budget_is_not_believed():
+    ramp = Ramp()
+    ramp.end_round(Round([0.36], 0, 0), most=64)
+    assert ramp.end_round(Round([0.3] * 4 + [0.6] * 4, 0, over_budget=4), most=64)
+    one_waited = Round([0.3] * (ramp.level - 1) + [0.6], 0, over_budget=1)
+    assert ramp.end_round(one_waited, most=64)
+    assert ramp.level == 4
+    one_is_slow = Round([0.3, 0.3, 0.3, 0.6], 0, over_budget=1)
+    assert not ramp.end_round(one_is_slow, most=64)

@@ -55,7 +55,8 @@ def test_one_broken_case_is_confirmed_and_a_fluke_is_flaky(sampled, server):
     assert times_asked(server, "3") > 8
     assert times_asked(server, "5") == 1
     judged = sum(bool(asked.schema) and asked.output == "BAD" for asked in server.asked)
-    assert judged == times_asked(server, "3") + 1
+    old_samples = sum(row["kind"] == "old" for row in sampled.rows("rechecks"))  # which share the new ones' judgements
+    assert judged == times_asked(server, "3") - old_samples + 1
     assert sampled.detail("grade")["passed"] == 28
     assert "1 case broke" in sampled.run("gradeline", "accept")
 

@@ -38,7 +38,7 @@ class Ramp:
         self._calm: deque[float] = deque(maxlen=CALM_TIMES_KEPT)  # times under no load
         self._growth = FIRST_GROWTH
         self._patience, self._rounds_to_wait = 1, 0
-        self._level_at_cut: float = inf
+        self._level_at_cut: float = inf  # at which calls were last seen to queue
         self._before_cut: Round | None = None
 
     @property
@@ -72,6 +72,10 @@ class Ramp:
         # Where a time budget is at stake, even a short queue is too long.
         if self.level > 1 and slowdown > (UNLOADED if results.over_budget else BEARABLE):
             self._cut(results, slowdown)
+            return True
+        if results.over_budget and self.level > max(1, self._level_at_cut / 2):
+            # So near a level that queued, one call can have waited without moving the round's mean.
+            self.level, self._rounds_to_wait = max(1, int(self._level_at_cut // 2)), self._patience
             return True
         if self.level > 1 and slowdown <= UNLOADED:
             self._calm.extend(results.seconds)
