@@ -1,6 +1,6 @@
 """Cases that may have got worse, and what their samples so far show.
 
-A suspect is confirmed by pairs of old and new samples, or by a streak of new samples that never pass.
+A suspect is confirmed by pairs of old and new samples, or by a streak of new samples that hardly ever pass.
 """
 
 from collections.abc import Sequence
