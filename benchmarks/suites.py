@@ -18,7 +18,7 @@ def command(folder: Path, *argv: object, check: bool = True) -> subprocess.Compl
 def set_params(folder: Path, **sections: dict) -> None:
     params = yaml.safe_load((folder / "params.yaml").read_text())
     for name, values in sections.items():
-        params[name].update(values)
+        params.setdefault(name, {}).update(values)
     (folder / "params.yaml").write_text(yaml.safe_dump(params))
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
-from gradeline.calls import model
+from gradeline.calls import errors, health
 from repo import Repo
 from server import Server
 
@@ -49,8 +49,9 @@ def server(monkeypatch):
 
 @pytest.fixture
 def quick_retries(monkeypatch):
-    monkeypatch.setattr(model, "FIRST_WAIT", 0.001)
-    monkeypatch.setattr(model, "LONGEST_BACKOFF", 0.05)
+    monkeypatch.setattr(errors, "FIRST_WAIT", 0.001)
+    monkeypatch.setattr(errors, "LONGEST_BACKOFF", 0.05)
+    monkeypatch.setattr(health, "RATE_LIMIT_SECONDS", 2)
 
 
 def made(tmp_path_factory, example):

@@ -1,5 +1,6 @@
 """A loopback server that plays Anthropic, Ollama and an OpenAI-compatible server, as strictly as they behave."""
 
+import gzip
 import json
 import re
 import socket
@@ -34,6 +35,7 @@ class Http:
 
 
 DROP = Http(0)
+DRIP = Http(200, "a byte at a time")
 
 
 @dataclass
@@ -127,9 +129,13 @@ class Server(ThreadingHTTPServer):
     daemon_threads = True
     request_queue_size = 1024
 
-    def __init__(self):
+    def __init__(self, tls=None):
         super().__init__(("127.0.0.1", 0), Handler)
-        self.url = f"http://127.0.0.1:{self.server_port}"
+        if tls:
+            self.socket = tls.wrap_socket(self.socket, server_side=True)
+        self.url = f"http{'s' if tls else ''}://127.0.0.1:{self.server_port}"
+        self.key, self.gateway, self.on_poll = KEY, None, lambda: None
+        self.paths = []
         self.respond = normal
         self.asked, self.billed, self.attempts = [], [], Counter()
         self.in_flight = self.most_in_flight = 0
@@ -204,7 +210,11 @@ class Server(ThreadingHTTPServer):
         return self.on_batch(batch) or Http(200, self._describe(batch))
 
     def route(self, method, path, body, headers):
-        if path.startswith("/v1") and headers.get("authorization") != f"Bearer {KEY}":
+        self.paths.append(path)
+        path = re.sub("^http://[^/]+", "", path)  # as a proxy is asked
+        if self.gateway:
+            return self.gateway(self, path, body, headers)
+        if path.startswith("/v1") and self.key and headers.get("authorization") != f"Bearer {self.key}":
             return refusal(401, f"invalid key: {headers.get('authorization')}")
         if not path.startswith("/v1/messages/batches"):
             return self.answer(APIS.get(path, path), body, headers)
@@ -214,7 +224,9 @@ class Server(ThreadingHTTPServer):
         if not name:
             return Http(200, {"data": [self._describe(batch) for batch in self.batches[::-1]], "has_more": False})
         batch = self.batches[int(name[1:])]
-        return Http(200, "\n".join(map(json.dumps, batch["results"])) if results else self._describe(batch))
+        return self.on_poll() or Http(
+            200, "\n".join(map(json.dumps, batch["results"])) if results else self._describe(batch)
+        )
 
 
 class Handler(BaseHTTPRequestHandler):
@@ -230,8 +242,16 @@ class Handler(BaseHTTPRequestHandler):
             with suppress(OSError):
                 self.connection.shutdown(socket.SHUT_RDWR)
             return
+        if reply is DRIP:
+            self.wfile.write(b"HTTP/1.1 200 OK\r\ncontent-length: 100000\r\n\r\n")
+            for _ in range(600):
+                self.wfile.write(b" ")
+                time.sleep(0.05)
+            return
         is_text = isinstance(reply.body, str)
         content = (reply.body if is_text else json.dumps(reply.body)).encode()
+        if reply.headers.get("content-encoding") == "gzip":
+            content = gzip.compress(content)
         self.send_response(reply.status)
         kind = "text/html" if is_text else "application/json"
         for name, value in {"content-type": kind, "content-length": len(content), **reply.headers}.items():

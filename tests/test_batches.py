@@ -70,7 +70,7 @@ def test_a_killed_run_picks_its_batch_up_even_with_batching_off(repo, server, mo
 
 def test_a_batch_over_the_cap_is_not_sent(server, monkeypatch):
     monkeypatch.setenv("GRADELINE_MAX_USD", "0.001")
-    with pytest.raises(GradelineError, match="a batch of about"):
+    with pytest.raises(GradelineError, match="Stopped at the spend cap"):
         generate_and_grade()
     assert not server.batches
 
@@ -83,3 +83,30 @@ def test_re_samples_are_never_batched(repo, server):
     repo.repro(ok=False)
     assert repo.detail("gate")["broke"] == ["a"]
     assert sizes(server) == [1, 3, 1]
+
+
+def test_a_batch_goes_in_parts_that_fit_under_the_cap(repo, server, monkeypatch):
+    monkeypatch.setenv("GRADELINE_MAX_USD", "0.05")  # a call could cost $0.022, and costs $0.0015
+    repo.cases(*(case(str(n)) for n in range(5)))
+    assert {grade.status for grade in generate_and_grade()[1]} == {"pass"}
+    assert sizes(server) == [2, 2, 1]
+
+
+def test_batches_of_long_replies_stop_at_the_cap(repo, server, monkeypatch):
+    monkeypatch.setenv("GRADELINE_MAX_USD", "0.1")
+    server.respond = lambda _: Say("long", usage=(1000, 4096))  # $0.02148 in a batch
+    repo.cases(*(case(str(n)) for n in range(20)))
+    with pytest.raises(GradelineError, match="Stopped at the spend cap"):
+        generate_and_grade()
+    assert len(server.billed) == 4
+
+
+def test_a_batch_is_forgotten_only_when_the_provider_has_none(repo, server, quick_retries):
+    repo.cases(case("a"))
+    server.on_poll = lambda: refusal(400, "not now")
+    with pytest.raises(GradelineError, match="Cannot follow the batch"):
+        generate_and_grade()
+    assert sizes(server) == [1]
+    server.on_poll = lambda: refusal(404, "no such batch") if len(server.batches) == 1 else None
+    assert generate_and_grade()[1][0].status == "pass"
+    assert sizes(server) == [1, 1]

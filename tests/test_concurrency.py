@@ -299,7 +299,7 @@ def test_a_judges_failure_changes_nothing_in_generate(repo, server, failure):
 
 def test_judging_early_stops_when_most_outputs_are_errors(repo, server, monkeypatch):
     monkeypatch.setenv("GRADELINE_CONCURRENCY", "1")
-    server.respond = lambda asked: refusal(400, "no") if "bad" in asked.user else normal(asked)
+    server.respond = lambda asked: refusal(400, "prompt is too long") if "bad" in asked.user else normal(asked)
     repo.cases(*(case(str(n), f"bad {n}" if n < 20 else None, rubric="Is good.") for n in range(25)))
     repo.stage("prepare", "generate")
     assert not any(asked.schema for asked in server.asked)

@@ -9,7 +9,7 @@ import yaml
 from gradeline.cli import main
 from gradeline.loaders.rubrics import Rubrics
 from gradeline.parsing.values import field_types
-from gradeline.project.params import Params
+from gradeline.project.params import Params, Provider
 from gradeline.scoring.checks import CHECKS
 from gradeline.trust.probes import BUILT_IN
 from repo import HOME, inputs
@@ -58,7 +58,9 @@ def test_the_docs_name_every_command_option_param_check_and_probe():
     text = "".join(page.read_text() for page in PAGES)
     options = [f"--{o.lstrip('-')}" for c in main.commands.values() for p in c.params for o in p.opts if o[:2] == "--"]
     names = [f"`gradeline {name}" for name in main.commands] + [option for option in options if option != "--open"]
-    names += [f"`{section}.{key}`" for section, kind in field_types(Params).items() for key in field_types(kind)]
+    sections = field_types(Params) | {"providers.NAME": Provider}
+    del sections["providers"]
+    names += [f"`{section}.{key}`" for section, kind in sections.items() for key in field_types(kind)]
     names += [f"`{name}`" for name in (*CHECKS, *(probe.name for probe in BUILT_IN))]
     assert [name for name in names if name not in text] == []
 

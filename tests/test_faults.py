@@ -6,12 +6,14 @@ import signal
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 
-from gradeline.calls import lane
-from gradeline.calls.throttle import Throttle
+from gradeline.calls import health
+from gradeline.calls.cache import Cache, cache_path
 from gradeline.common.errors import GradelineError
+from gradeline.project.project import Project
 from repo import Repo, case, generate_and_grade
 from server import DROP, Http, Say, normal, refusal, wait_for
 from test_providers import MODELS
@@ -61,7 +63,7 @@ def test_retry_after_is_obeyed(repo, server):
 
 
 def test_a_server_that_only_fails_is_not_tried_for_every_case(repo, server, monkeypatch):
-    monkeypatch.setattr(lane, "OUTAGE_SECONDS", 0.5)
+    monkeypatch.setattr(health, "OUTAGE_SECONDS", 0.5)
     server.respond = lambda _: refusal(500, "oops")
     repo.params(generate={"model": "openai:m"})
     repo.cases(*(case(str(n)) for n in range(500)))
@@ -81,7 +83,7 @@ def test_an_outage_fails_the_stage_and_drops_no_case(repo, server, quick_retries
     assert len(server.billed) == 5
 
 
-@pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGINT], ids=["kill", "ctrl-c"])
+@pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGINT], ids=["kill", "ctrl-c twice"])
 @pytest.mark.parametrize("paid_before", [10, 30], ids=["in generate", "in grade"])
 def test_a_killed_run_pays_again_only_for_calls_in_flight(repo, server, monkeypatch, how, paid_before):
     monkeypatch.setenv("GRADELINE_CONCURRENCY", "2")
@@ -99,6 +101,9 @@ def test_a_killed_run_pays_again_only_for_calls_in_flight(repo, server, monkeypa
     with repo.start("dvc", "repro") as run:
         wait_for(lambda: len(server.asked) == paid_before + 2)
         os.killpg(run.pid, how)
+        if how == signal.SIGINT:
+            assert any("Press Ctrl-C again" in line for line in run.stdout)
+            os.killpg(run.pid, how)
         assert "Traceback" not in run.communicate()[0]
     released.set()
     repo.repro()
@@ -161,24 +166,137 @@ def test_a_one_at_a_time_ollama_is_not_flooded(repo, server):
     assert server.most_in_flight <= 8
 
 
-def test_a_run_of_refusals_pauses_and_shrinks_the_window_but_scattered_ones_do_not():
-    throttle = Throttle(20, 100, 600)
-    tickets = [throttle.launch(busy) for busy in range(20)]
-    for ticket in tickets[:10:2]:
-        throttle.failed(ticket, 60)
-    assert throttle.window == 20
-    assert throttle.has_room(0)
-    for ticket in tickets[16:]:
-        throttle.failed(ticket, 60)
-    assert throttle.window == 16
-    assert not throttle.has_room(0)
+def test_the_first_ctrl_c_waits_for_the_calls_in_flight(repo, server, monkeypatch):
+    monkeypatch.setenv("GRADELINE_CONCURRENCY", "10")
+    released = threading.Event()
+    server.respond = lambda asked: released.wait(60) and normal(asked)
+    repo.params(generate={"model": "openai:m"})
+    repo.cases(*(case(str(n)) for n in range(30)))
+    with repo.start("dvc", "repro") as run:
+        wait_for(lambda: len(server.asked) == 10)
+        os.killpg(run.pid, signal.SIGINT)
+        assert any("Waiting for the calls in flight (10)" in line for line in run.stdout)
+        released.set()
+        assert "Stopped. What was paid for is kept" in run.communicate()[0]
+    assert len(server.asked) == 10
+    repo.repro()
+    assert len(server.asked) == 30
 
 
-def test_growing_latency_shrinks_the_window():
-    throttle = Throttle(4, 100, 600)
-    for busy in range(4):
-        throttle.succeeded(throttle.launch(busy), 1.0)
-    assert throttle.window == 32
-    for _ in range(40):
-        throttle.succeeded(throttle.launch(15), 9.0)
-    assert throttle.window == 4
+OWN_FAULTS = {
+    "500": refusal(500, "oops"),
+    "504": Http(504, "<html>Gateway Time-out</html>"),
+    "a firewall's 403": Http(403, "<html>Blocked</html>"),
+    "moderation": Http(403, {"error": {"code": 403, "message": "Your input was flagged", "metadata": {}}}),
+    "more than a minute's tokens": refusal(429, "Request too large for this model on tokens per min"),
+    "a broken connection": DROP,
+}
+
+
+@pytest.mark.parametrize("fault", OWN_FAULTS)
+@pytest.mark.parametrize("model", MODELS)
+@pytest.mark.parametrize("position", [0, 9], ids=["first", "last"])
+def test_a_case_that_always_fails_is_that_cases_error_in_every_run(repo, server, quick_retries, model, fault, position):
+    server.respond = lambda asked: OWN_FAULTS[fault] if asked.user == f"question {position}" else normal(asked)
+    repo.params(generate={"model": model})
+    repo.cases(*(case(str(n)) for n in range(10)))
+    for _ in range(2):
+        grades = generate_and_grade()[1]
+        assert [grade.id for grade in grades if grade.status != "pass"] == [str(position)]
+        assert grades[position].status == "error"
+    assert len(server.billed) == 9
+    assert len(server.asked) <= 9 + 10
+
+
+def test_a_case_that_always_fails_blocks_no_clone_and_no_gate(repo, server, tmp_path):
+    repo.params(generate={"model": "openai:m"})
+    repo.cases(*(case(str(n)) for n in range(30)))
+    repo.accept()
+    server.respond = lambda asked: refusal(500, "oops", retry_after=0) if asked.user == "question 3" else normal(asked)
+    repo.params(generate={"seed": 1})
+    assert "## gradeline: TRIPPED" in repo.repro(ok=False)
+    repo.commit()
+    assert "## gradeline: TRIPPED" in repo.clone(tmp_path / "clone").repro(ok=False)
+    assert repo.statuses()["3"] == "error"
+
+
+def test_a_lone_call_that_keeps_failing_is_named(repo, server, quick_retries):
+    server.respond = lambda _: refusal(500, "oops")
+    repo.cases(case("the-only-one"))
+    with pytest.raises(GradelineError, match=r"keeps failing .* on case the-only-one"):
+        generate_and_grade()
+
+
+def test_a_server_that_goes_down_for_good_makes_no_errors_of_the_rest(repo, server, quick_retries):
+    server.respond = lambda asked: normal(asked) if len(server.billed) < 20 else refusal(500, "oops")
+    repo.params(generate={"model": "openai:m", "concurrency": 1})
+    repo.cases(*(case(str(n)) for n in range(25)))
+    with pytest.raises(GradelineError, match="keeps failing"):
+        generate_and_grade()
+
+
+def test_a_reply_that_ollama_breaks_off_is_its_cases_error(repo, server):
+    looping = Http(200, {"model": "m", "message": {"role": "assistant", "content": "a a a"}, "done": False})
+    server.respond = lambda asked: looping if "b" in asked.user else normal(asked)
+    repo.params(generate={"model": "ollama:m"})
+    repo.cases(case("a"), case("b"))
+    first, second = generate_and_grade()[1]
+    assert first.status == "pass"
+    assert "keeps repeating itself" in second.error
+
+
+@pytest.mark.parametrize("model", MODELS)
+def test_the_same_400_on_the_first_calls_stops_the_run_every_time(repo, server, model):
+    server.respond = lambda _: refusal(400, "This model takes no such thing.")
+    repo.params(generate={"model": model})
+    repo.cases(*(case(str(n)) for n in range(200)))
+    for runs in (1, 2):
+        with pytest.raises(GradelineError, match=r"in the same words .*no such thing"):
+            generate_and_grade()
+        assert len(server.asked) <= 20 * runs
+
+
+@pytest.mark.parametrize("words", ["Unreadable text.", "prompt is too long"])
+def test_the_same_400_on_the_first_cases_alone_stops_no_run(repo, server, words):
+    server.respond = lambda asked: refusal(400, words) if "bad" in asked.user else normal(asked)
+    repo.cases(*(case(f"bad{n}") for n in range(20)), *(case(str(n)) for n in range(40)))
+    for _ in range(2):
+        statuses = [grade.status for grade in generate_and_grade()[1]]
+        assert statuses == ["error"] * 20 + ["pass"] * 40
+
+
+@pytest.mark.parametrize(
+    ("model", "failed"),
+    [
+        ("openai:m", Say("Half", stop="error")),
+        ("openai:m", Http(200, {"error": {"code": 502, "message": "The provider is down"}})),
+        ("openai:m", Http(200, {"error": {"code": 429, "message": "Rate-limited upstream"}})),
+        ("openai:m", Http(402, {"error": {"code": 402, "message": "In-flight budget"}}, {"retry-after-ms": 5})),
+        ("anthropic:m", Say("{", stop="schema_enforcement_failed")),
+    ],
+)
+def test_a_providers_own_failure_is_tried_again_and_not_stored(repo, server, quick_retries, model, failed):
+    server.respond = lambda asked: failed if asked.attempt == 1 else normal(asked)
+    repo.params(generate={"model": model})
+    repo.cases(case("a"))
+    for _ in range(2):
+        assert generate_and_grade()[0][0].text == "echo question a"
+    assert len(server.asked) == 2
+
+
+def test_a_providers_failure_that_was_stored_is_not_replayed(repo, server):
+    repo.cases(case("a"))
+    ((reply,),) = (output.whole_replies() for output in generate_and_grade()[0])
+    reply.text, reply.error = "", "the reply stopped with 'error'"
+    reply.checksum = reply.compute_checksum()
+    Cache(cache_path(Project(Path()))).put([reply])
+    assert generate_and_grade()[1][0].status == "pass"
+
+
+def test_a_limit_by_the_minute_is_waited_out_with_no_retry_after(repo, server, quick_retries, monkeypatch):
+    monkeypatch.setattr(health, "OUTAGE_SECONDS", 0.1)
+    monkeypatch.setattr(health, "RATE_LIMIT_SECONDS", 60)
+    server.respond = lambda asked: refusal(429, "slow") if 5 < len(server.asked) < 60 else normal(asked)
+    repo.params(generate={"model": "openai:m"})
+    repo.cases(*(case(str(n)) for n in range(8)))
+    assert {grade.status for grade in generate_and_grade()[1]} == {"pass"}

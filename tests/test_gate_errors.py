@@ -33,6 +33,8 @@ def test_accept_refuses_a_baseline_that_the_judge_did_not_grade(repo, server):
     repo.cases(*(case(str(n), rubric="Is good.") for n in range(5)))
     repo.repro()
     server.respond = lambda asked: refusal(400, "no") if asked.schema else normal(asked)
+    assert "rejected all of its first 5 calls" in repo.run("gradeline", "accept", ok=False)
+    server.respond = lambda asked: refusal(400, "prompt is too long") if asked.schema else normal(asked)
     assert "Not accepted: 15 samples failed" in repo.run("gradeline", "accept", ok=False)
     assert not (repo.path / "metrics/baseline/baseline.json").exists()
 

@@ -4,7 +4,7 @@ from gradeline.calls.chat import Chat
 from gradeline.calls.providers import chat_model
 from gradeline.common.errors import GradelineError
 from repo import case, generate_and_grade
-from server import KEY, Say, normal, refusal
+from server import KEY, Http, Say, normal, refusal
 
 MODELS = ["anthropic:claude-sonnet-5-6", "ollama:small", "openai:small"]
 
@@ -88,10 +88,17 @@ def test_a_bad_request_is_one_cases_error(model, repo, server):
         (refusal(401, "no"), "refused the credentials"),
         (refusal(404, "no such model"), "was not found"),
         (refusal(429, "cap", "enforced_spend_limit_reached"), "out of credit"),
+        (refusal(400, "Your credit balance is too low to access the Anthropic API."), "out of credit"),
+        (refusal(400, "You have reached your specified API usage limits."), "out of credit"),
+        (Http(429, {"error": {"message": "Quota.", "type": "insufficient_quota", "code": None}}), "out of credit"),
+        (Http(422, {"error": {"message": "Over.", "type": "budget_exceeded", "code": "422"}}), "out of credit"),
+        (Http(402, {"error": {"message": "Insufficient credits.", "code": 402}}), "out of credit"),
+        (Http(400, [{"error": {"message": "Please pass a valid API key", "code": 400}}]), "refused the credentials"),
+        (refusal(403, "This key may not use that model."), "refused the credentials"),
         (refusal(429, "later", retry_after=86_400), "asks for a wait"),
     ],
 )
-def test_what_no_retry_can_mend_stops_at_once(model, repo, server, answer, words):
+def test_what_no_retry_can_mend_stops_at_once(model, repo, server, quick_retries, answer, words):
     server.respond = lambda _: answer
     repo.cases(*(case(str(n)) for n in range(100)))
     with pytest.raises(GradelineError, match=words):
@@ -133,7 +140,7 @@ def test_ollama_never_cuts_a_prompt_and_judges_without_sampling(repo, server):
     repo.cases(case("a", rubric="Is good."), case("b", "long " * 300))
     assert "raise num_ctx" in generate_and_grade()[1][1].error
     assert server.asked[0].body["options"] == {"num_predict": 9}
-    assert server.asked[-1].body["options"] == {"temperature": 0, "repeat_penalty": 1.0}
+    assert server.asked[-1].body["options"] == {"temperature": 0, "repeat_penalty": 1.0, "num_predict": 4096}
 
 
 def test_the_rubric_is_marked_for_anthropics_cache_and_cached_tokens_are_priced(repo, server):
@@ -148,6 +155,83 @@ def test_the_rubric_is_marked_for_anthropics_cache_and_cached_tokens_are_priced(
 
 
 def test_only_openais_own_api_gets_the_new_name_for_the_token_limit(monkeypatch):
-    assert "max_tokens" in chat_model("openai:m", {"max_tokens": 5}).body(Chat("", []))
+    assert "max_tokens" in chat_model("openai:m", {"max_tokens": 5}, {}).body(Chat("", []))
     monkeypatch.delenv("OPENAI_BASE_URL")
-    assert "max_completion_tokens" in chat_model("openai:m", {"max_tokens": 5}).body(Chat("", []))
+    assert "max_completion_tokens" in chat_model("openai:m", {"max_tokens": 5}, {}).body(Chat("", []))
+
+
+def test_content_may_be_a_list_of_parts(repo, server):
+    parts = [{"type": "thinking", "thinking": [{"type": "text", "text": "Lyon?"}]}, {"type": "text", "text": "Paris"}]
+    server.respond = lambda _: Http(200, {"choices": [{"message": {"content": parts}, "finish_reason": "stop"}]})
+    repo.params(generate={"model": "openai:m"})
+    repo.cases(case("a"))
+    (output,), _ = generate_and_grade()
+    assert output.text == "Paris"
+    assert output.thinking == "Lyon?"
+
+
+VERDICT = Say('{"scores": {"rubric": {"evidence": "ok", "reason": "Compared.", "level": 1}}}')
+
+
+@pytest.mark.parametrize(
+    ("judge", "refused", "last_format"),
+    [
+        ("openai:j", ["json_schema"], {"type": "json_object"}),
+        ("openai:j", ["json_schema", "json_object"], None),
+        ("anthropic:j", ["json_schema"], None),
+    ],
+)
+def test_a_judge_that_refuses_the_schema_is_asked_without_it(repo, server, judge, refused, last_format):
+    def respond(asked):
+        form = asked.body.get("response_format") or asked.body.get("output_config", {}).get("format") or {}
+        words = "This response_format type is unavailable now" if asked.api == "openai" else "Schema is too complex."
+        return refusal(400, words) if form.get("type") in refused else VERDICT
+
+    server.respond = respond
+    repo.params(generate={"model": "stored"}, judge={"model": judge, "concurrency": 1})
+    repo.cases(*(case(str(n), output="ok", rubric="Is good.") for n in range(5)))
+    for _ in range(2):
+        assert {grade.status for grade in generate_and_grade()[1]} == {"pass"}
+    assert len(server.asked) == 5 + len(refused)
+    assert server.asked[-1].body.get("response_format") == last_format
+
+
+def test_a_targets_own_response_format_is_never_dropped(repo, server):
+    server.respond = lambda asked: refusal(400, "bad response_format") if "response_format" in asked.body else Say("ok")
+    repo.params(generate={"model": "openai:m", "options": {"response_format": {"type": "json_object"}}})
+    repo.cases(case("a"))
+    assert "bad response_format" in generate_and_grade()[1][0].error
+
+
+def test_tokens_written_to_openais_cache_are_priced(repo, server):
+    usage = {"prompt_tokens": 1000, "completion_tokens": 0, "prompt_tokens_details": {"cache_write_tokens": 800}}
+    server.respond = lambda _: Say("ok", served={"usage": usage})
+    repo.write("prices.yaml", "openai:m: {input: 1, output: 10}")
+    repo.params(generate={"model": "openai:m"})
+    repo.cases(case("a"))
+    assert generate_and_grade()[0][0].cost_usd == pytest.approx((200 + 800 * 1.25) / 1e6)
+
+
+@pytest.mark.parametrize(
+    ("name", "usd"),
+    [("opus-4-6", 0.0075), ("opus-4-7", 0.0075), ("opus-4-8", 0.0075), ("sonnet-4-6", 0.0045), ("fable-5", 0.015)],
+)
+def test_earlier_claude_models_have_a_price(repo, server, name, usd):
+    repo.params(generate={"model": f"anthropic:claude-{name}"})
+    repo.cases(case("a"))
+    assert generate_and_grade()[0][0].cost_usd == pytest.approx(usd)
+
+
+@pytest.mark.parametrize(
+    ("host", "url"),
+    [
+        ("", "http://127.0.0.1:11434"),
+        (":9", "http://127.0.0.1:9"),
+        ("localhost", "http://localhost:11434"),
+        ("[::1]:9/", "http://[::1]:9"),
+        ("localhost/ollama", "http://localhost:11434/ollama"),
+    ],
+)
+def test_ollama_host_is_read_as_ollama_reads_it(monkeypatch, host, url):
+    monkeypatch.setenv("OLLAMA_HOST", host)
+    assert chat_model("ollama:m", {}, {}).endpoint == url

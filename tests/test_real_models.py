@@ -1,8 +1,13 @@
 """Opt-in: the whole pipeline on a real, small model. docs/architecture.md says how to start the servers."""
 
+import json
 import os
+import socket
+import subprocess
 
 import pytest
+
+from server import KEY, wait_for
 
 MODEL = os.environ.get("LOCAL_MODEL")
 SERVERS = {"ollama": os.environ.get("LOCAL_OLLAMA"), "llama-server": os.environ.get("LOCAL_LLAMA")}
@@ -55,3 +60,62 @@ def test_ollama_refuses_a_prompt_that_it_would_have_cut(repo, monkeypatch):
     repo.params(generate={"model": f"ollama:{MODEL}", "options": {"num_ctx": 512}})
     repo.write("data/cases/long.csv", "input,contains\n" + "The shop is open late. " * 200 + ",open")
     assert "raise num_ctx" in repo.repro(ok=False)
+
+
+def run_with_providers(capitals, providers, target, judge):
+    options = {"max_tokens": 300, "temperature": 0}
+    capitals.params(
+        providers=providers, generate={"model": target, "options": options}, judge={"model": judge, "options": options}
+    )
+    assert "## gradeline:" in capitals.repro(ok=None)
+    print(capitals.statuses(), [row.get("error") for row in capitals.rows("grades")])
+    assert any("Paris" in row["text"] for row in capitals.rows("outputs"))
+    assert all(row["replies"][0]["tokens_out"] for row in capitals.rows("grades"))
+    assert any(row["criteria"] for row in capitals.rows("grades"))
+    assert "0 calls needed" in capitals.run("gradeline", "plan")
+
+
+def test_the_target_on_llama_server_and_the_judge_on_ollama(capitals):
+    providers = {
+        "llama": {"api": "openai", "base_url": f"{SERVERS['llama-server']}/v1"},
+        "desk": {"api": "ollama", "base_url": SERVERS["ollama"], "requests_per_minute": 600},
+    }
+    run_with_providers(capitals, providers, f"llama:{MODEL}", f"desk:{MODEL}")
+
+
+@pytest.fixture
+def litellm(tmp_path):
+    """A real proxy in front of both servers."""
+    if not (program := os.environ.get("LOCAL_LITELLM")):
+        pytest.skip("set LOCAL_LITELLM to the litellm program")
+    price = {"input_cost_per_token": 1e-6, "output_cost_per_token": 2e-6}
+    target = {"model": f"openai/{MODEL}", "api_base": f"{SERVERS['llama-server']}/v1", "api_key": "dummy"}
+    judge = {"model": f"ollama_chat/{MODEL}", "api_base": SERVERS["ollama"]}
+    models = [
+        {"model_name": name, "litellm_params": p | price} for name, p in {"target": target, "judge": judge}.items()
+    ]
+    (tmp_path / "litellm.yaml").write_text(json.dumps({"model_list": models}))
+    with socket.create_server(("127.0.0.1", 0)) as spare:
+        port = spare.getsockname()[1]
+    offline = {"LITELLM_MASTER_KEY": f"sk-{KEY}", "LITELLM_LOCAL_MODEL_COST_MAP": "True", "LITELLM_TELEMETRY": "False"}
+    offline |= {f"LITELLM_LOCAL_{what}": "True" for what in ("ANTHROPIC_BETA_HEADERS", "BLOG_POSTS")}
+    argv = [program, "--config", tmp_path / "litellm.yaml", "--host", "127.0.0.1", "--port", str(port)]
+    with subprocess.Popen(argv, cwd=tmp_path, env=os.environ | offline) as proxy:
+        try:
+            wait_for(lambda: is_listening(port), 180)
+            yield f"http://127.0.0.1:{port}"
+        finally:
+            proxy.terminate()
+
+
+def is_listening(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
+def test_both_through_a_real_litellm_proxy(capitals, litellm):
+    capitals.write(".env", f"LITELLM_KEY=sk-{KEY}\n")
+    providers = {"proxy": {"api": "openai", "base_url": litellm, "key_env": "LITELLM_KEY"}}
+    run_with_providers(capitals, providers, "proxy:target", "proxy:judge")
+    assert capitals.detail("generate")["cost_usd"] > 0
+    assert capitals.detail("grade")["judge_cost_usd"] > 0

@@ -65,24 +65,6 @@ def test_a_cut_off_reply_costs_too_and_an_unknown_price_is_unknown(hosted, serve
     assert len(server.asked) == 2
 
 
-def test_the_cap_holds_across_stages_and_the_same_command_goes_on(hosted, server, monkeypatch):
-    monkeypatch.setenv("GRADELINE_MAX_USD", "0.04")
-    hosted.cases(*(each | {"rubric": "Is good."} for each in TEN))
-    assert "Stopped at the spend cap" in hosted.repro(ok=False)
-    assert len(server.billed) == 13
-    hosted.repro()
-    assert len(server.billed) == 20
-    assert hosted.detail("grade")["passed"] == 10
-
-
-def test_a_hosted_model_with_no_price_gets_a_cap_on_calls(hosted, server, monkeypatch):
-    monkeypatch.setenv("GRADELINE_MAX_USD", "0.04")
-    hosted.params(generate={"model": "anthropic:claude-next"})
-    with pytest.raises(GradelineError, match="has no price"):
-        generate_and_grade()
-    assert len(server.billed) == 4
-
-
 def test_plan_counts_what_the_run_then_pays(hosted, server):
     hosted.cases(*(each | {"rubric": "Is good."} for each in TEN))
     assert "20 calls needed" in hosted.run("gradeline", "plan")

@@ -4,7 +4,7 @@ data:
 generate:
   model: anthropic:claude-sonnet-5-6  # or ollama:NAME, openai:NAME, python:FILE:FUNCTION, command:..., a URL, or stored
   prompt: data/prompts/system.md
-  options: {}
+  options: {max_tokens: 4096}  # thinking counts too; the spend cap sets this much aside for each call
   watch: []
   concurrency: auto  # set 1 if calls to your own code share files or ports
   repeats: 1
@@ -13,7 +13,7 @@ judge:
   model: anthropic:claude-opus-5-6  # called only for cases with a rubric
   prompt: data/prompts/judge.md
   rubric: none
-  options: {}
+  options: {max_tokens: 4096}
   concurrency: auto
   seed: 0
 agree:

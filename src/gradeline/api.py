@@ -1,6 +1,8 @@
 """For notebooks and tests."""
 
-from collections.abc import Mapping, Sequence
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -29,6 +31,7 @@ def _params(root: Path, judge: str | list[str] | None, *, needs_judge: bool) -> 
     """A stored target, and the judge that was asked for or else the suite's own."""
     own = read_params(root) if (root / layout.PARAMS).exists() else None
     params = Params(generate=Generate(not_secret=own.generate.not_secret if own else []))
+    params.providers = own.providers if own else {}
     if needs_judge and judge:
         params.judge = Judge(model=judge)
     elif needs_judge and own:
@@ -36,6 +39,17 @@ def _params(root: Path, judge: str | list[str] | None, *, needs_judge: bool) -> 
     if needs_judge and not params.judge.models:
         raise GradelineError("A rubric needs a judge: pass judge=..., or run where params.yaml names one.")
     return params
+
+
+@contextmanager
+def _env_files_loaded(project: Project) -> Iterator[None]:
+    """The program that calls gets its own variables back as they were."""
+    added = project.load_env_files()
+    try:
+        yield
+    finally:
+        for name in added:
+            os.environ.pop(name, None)
 
 
 def grade(
@@ -72,7 +86,7 @@ def grade(
     if not (case.checks or needs_judge):
         raise GradelineError("Nothing to test: pass checks, a rubric or a rubric_file.")
     project = Project(Path(folder), _params(Path(folder), judge, needs_judge=needs_judge))
-    with Suite(Caller(project), {case.id: case}) as suite:
+    with _env_files_loaded(project), Suite(Caller(project), {case.id: case}) as suite:
         suite.caller.may_batch = False
         try:
             suite.checker.validate(case)

@@ -3,15 +3,19 @@
 import logging
 import time
 from abc import abstractmethod
+from bisect import bisect_right
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
+from itertools import accumulate
 from typing import TYPE_CHECKING, TypeVar
 
-from gradeline.calls.cache import Cache
+from gradeline.calls.budget import Budget
 from gradeline.calls.chat import ChatModel
-from gradeline.calls.model import Body, Call, RejectedError, Role, TransientError, seconds_before_retry
+from gradeline.calls.errors import RejectedError, TransientError, seconds_before_retry
+from gradeline.calls.lane import Lane
+from gradeline.calls.model import Body, Call
 from gradeline.calls.replies import finish, rejection
-from gradeline.calls.secrets import Secrets
 from gradeline.common.errors import GradelineError
 from gradeline.common.hashes import digest
 from gradeline.core.reply import Reply
@@ -29,8 +33,12 @@ ENVELOPE_BYTES = 100
 T = TypeVar("T")
 
 
+class BatchGoneError(Exception):
+    """The provider says that it has no such batch."""
+
+
 class BatchModel(ChatModel):
-    """Its methods raise what `send` raises. RejectedError means that the request had no effect."""
+    """Its methods raise what `send` raises, or BatchGoneError. RejectedError means that the request had no effect."""
 
     max_batch_calls: int
     max_batch_bytes: int
@@ -51,26 +59,39 @@ class BatchModel(ChatModel):
 class Batches:
     """A batch is written to the store before it is sent. If its id never arrives, it is looked for at the provider."""
 
-    def __init__(
-        self, model: BatchModel, role: Role, cache: Cache, secrets: Secrets, keep: Callable[[list[Reply]], None]
-    ) -> None:
-        self.model, self.role = model, role
-        self.cache, self.secrets, self.keep = cache, secrets, keep
+    def __init__(self, model: BatchModel, lane: Lane, budget: Budget, keep: Callable[[list[Reply]], None]) -> None:
+        self.model, self.budget, self.keep = model, budget, keep
+        self.role, self.cache, self.secrets, self.tariff = lane.role, lane.cache, lane.secrets, lane.tariff
         self.settled: set[str] = set()
+        self._tries: Counter[str] = Counter()
 
-    def run(self, calls: Sequence[Call], approve: Callable[[Sequence[Call]], None]) -> None:
-        """Sends the calls in batches and waits for them. Those that expire or err go into a further batch."""
-        for _ in range(ROUNDS):
-            if not (calls := self._unsettled(calls)):
-                return
-            approve(calls)
-            for part in self._split(calls):
-                self._submit(part)
-            self.pick_up(calls)
+    def run(self, calls: Sequence[Call]) -> None:
+        """Sends the calls in batches that fit under the cap, and waits for them. Those that expire or err go again."""
+        while to_send := [call for call in self._unsettled(calls) if self._tries[call.key] < ROUNDS]:
+            affordable, reserved = self._reserve(to_send)
+            try:
+                for part in self._split(affordable):
+                    self._submit(part)
+                self._tries.update(call.key for call in affordable)
+                self.pick_up(to_send)
+            finally:
+                self.budget.settle(reserved, reserved if self.cache.open_batches(self.model.identity) else 0.0)
         if failed := len(self._unsettled(calls)):
             raise GradelineError(
                 f"{failed} calls failed in {ROUNDS} batches. The rest is kept; the same command tries again."
             )
+
+    def _reserve(self, calls: Sequence[Call]) -> tuple[Sequence[Call], float]:
+        """The first calls, as many as are sure to fit, and what was set aside for them."""
+        totals = list(accumulate(self.tariff.reserve(call, batch=True) for call in calls))
+        with self.budget.ledger.turn():
+            count = bisect_right(totals, max(0.0, self.budget.left()))
+            fits = count > 0 and self.budget.reserve(totals[count - 1])
+        if not fits:
+            raise self.budget.exhausted(self.model, totals[0], len(calls), is_priced=bool(self.tariff.price))
+        if count < len(calls):
+            log.warning("The spend cap has room for %d of %d calls, so the batch goes in parts.", count, len(calls))
+        return calls[:count], totals[count - 1]
 
     def _unsettled(self, calls: Sequence[Call]) -> list[Call]:
         return [call for call in calls if call.key not in self.settled]
@@ -124,8 +145,8 @@ class Batches:
                 time.sleep(pause)
                 pause = min(LONGEST_POLL, pause * 1.5)
             return self._with_retries(partial(self.model.results, batch))
-        except RejectedError:
-            return {}  # the provider no longer has it
+        except BatchGoneError:
+            return {}
 
     def _take(self, results: dict[str, Reply | Exception], wanted: dict[str, Call]) -> None:
         replies = []
@@ -134,8 +155,8 @@ class Batches:
                 continue
             # Replies that this run no longer needs were paid for too.
             call = wanted.get(key) or Call(self.model, self.role, {}, "", key)
+            self.budget.settle(0.0, self.tariff.charge(result, self.tariff.reserve(call, batch=True)))
             if isinstance(result, Reply):
-                result.batch = True
                 replies.append(finish(call, result, self.secrets))
             elif isinstance(result, RejectedError):
                 replies.append(rejection(call, result, self.secrets))
@@ -145,10 +166,10 @@ class Batches:
     def _with_retries(self, request: Callable[[], T]) -> T:
         from tenacity import Retrying, retry_if_exception_type
 
-        retry = retry_if_exception_type(TransientError)
+        retry = retry_if_exception_type((TransientError, RejectedError))
         try:
             return Retrying(retry=retry, wait=_wait, stop=_should_give_up, reraise=True)(request)
-        except TransientError as error:
+        except (TransientError, RejectedError) as error:
             cause = self.secrets.redact_error(error)
         raise GradelineError(f"Cannot follow the batch at {self.model.endpoint} ({cause}). Run the same command again.")
 
@@ -163,5 +184,5 @@ def _wait(state: "RetryCallState") -> float:
 
 def _should_give_up(state: "RetryCallState") -> bool:
     error = _last_error(state)
-    is_unreachable = isinstance(error, TransientError) and error.unreachable
-    return state.attempt_number >= (2 if is_unreachable else TRIES_TO_FOLLOW)
+    may_pass = isinstance(error, TransientError) and not error.unreachable
+    return state.attempt_number >= (TRIES_TO_FOLLOW if may_pass else 2)

@@ -1,4 +1,4 @@
-"""The call store: every billed reply, by key, shared by a repository's experiments and worktrees. All SQL is here."""
+"""The call store: every billed reply, by key, shared by a repository's experiments and worktrees."""
 
 import logging
 import re
@@ -31,7 +31,6 @@ CREATE INDEX IF NOT EXISTS calls_by_model ON calls (model, role);
 CREATE TABLE IF NOT EXISTS read_sets (id TEXT PRIMARY KEY, read_set BLOB);
 CREATE TABLE IF NOT EXISTS failures (key TEXT PRIMARY KEY, tries INTEGER);
 CREATE TABLE IF NOT EXISTS refills (path TEXT PRIMARY KEY, digest TEXT);
-CREATE TABLE IF NOT EXISTS spend (workspace TEXT PRIMARY KEY, usd REAL);
 CREATE TABLE IF NOT EXISTS batches (name TEXT PRIMARY KEY, model TEXT, sent REAL, keys TEXT, id TEXT);
 PRAGMA user_version = {FORMAT};
 COMMIT;
@@ -64,6 +63,17 @@ class Holding(NamedTuple):
 
 def cache_path(project: Project) -> Path:
     return project.store_folder / "calls.sqlite"
+
+
+def is_damage(error: Exception) -> bool:
+    return getattr(error, "sqlite_errorcode", 0) & 0xFF in _DAMAGED
+
+
+def unusable(path: Path, error: Exception) -> GradelineError:
+    return GradelineError(
+        f"Cannot use the call store {path}: {error}. "
+        "What it holds is kept. Free some space or fix the cause, then run the same command."
+    )
 
 
 class Cache:
@@ -165,7 +175,7 @@ class Cache:
             rows = [(read_set.id, msgspec.json.encode(read_set)) for read_set in read_sets]
             self._execute("REPLACE INTO read_sets VALUES (?, ?)", rows=rows)
 
-    # Calls to own code that have failed, and have not worked since
+    # Calls that have failed, and have not worked since
 
     def failures(self) -> dict[str, int]:
         return dict(self._execute("SELECT key, tries FROM failures"))
@@ -175,15 +185,6 @@ class Cache:
 
     def forget_failures(self, keys: Iterable[str]) -> None:
         self._execute("DELETE FROM failures WHERE key = ?", rows=[(key,) for key in keys])
-
-    # The spend of the run that is under way
-
-    def spent_in(self, workspace: Path) -> float:
-        found = self._execute("SELECT usd FROM spend WHERE workspace = ?", str(workspace))
-        return float(found[0][0]) if found else 0.0
-
-    def set_spent(self, workspace: Path, usd: float) -> None:
-        self._execute("REPLACE INTO spend VALUES (?, ?)", str(workspace), usd)
 
     # Batches
 
@@ -233,12 +234,8 @@ class Cache:
                 cursor = connection.execute(sql, values) if rows is None else connection.executemany(sql, rows)
                 return cursor.fetchall()
         except (sqlite3.DatabaseError, OSError) as error:
-            is_damaged = getattr(error, "sqlite_errorcode", 0) & 0xFF in _DAMAGED
-            if not (is_damaged and may_rebuild):
-                raise GradelineError(
-                    f"Cannot use the call store {self.path}: {error}. "
-                    "What it holds is kept. Free some space or fix the cause, then run the same command."
-                ) from None
+            if not (is_damage(error) and may_rebuild):
+                raise unusable(self.path, error) from None
         self._rebuild()
         return self._execute(sql, *values, rows=rows, may_rebuild=False)
 

@@ -1,6 +1,8 @@
 """Runs drivers: answers their calls from the cache, and pays for the rest."""
 
 import logging
+import os
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, suppress
 from functools import cached_property
@@ -13,7 +15,10 @@ from gradeline.calls.budget import Budget
 from gradeline.calls.cache import Cache, cache_path
 from gradeline.calls.dispatch import Dispatch
 from gradeline.calls.drivers import Driver
-from gradeline.calls.lane import Lane
+from gradeline.calls.health import Health
+from gradeline.calls.lane import Lane, LaneParts
+from gradeline.calls.ledger import Ledger
+from gradeline.calls.limits import most_connections
 from gradeline.calls.model import Call, Model, Role
 from gradeline.calls.own_code.context import OwnCode
 from gradeline.calls.own_code.guardian import Guardian
@@ -24,6 +29,7 @@ from gradeline.calls.ramped_lane import RampedLane
 from gradeline.calls.recovery import ROW_FILES
 from gradeline.calls.scheduler import Scheduler, Sender
 from gradeline.calls.secrets import Secrets
+from gradeline.calls.tariff import Tariff
 from gradeline.calls.throttle import Throttle
 from gradeline.common.errors import GradelineError
 from gradeline.core.gate import Recheck
@@ -36,7 +42,6 @@ from gradeline.project.project import Project
 from gradeline.project.variables import read_env_file
 
 log = logging.getLogger(__name__)
-MOST_IN_FLIGHT = 1000
 T = TypeVar("T")
 SECTIONS: dict[Role, str] = {"target": "generate", "judge": "judge"}
 WithReplies = OutputRow | Judgement | Recheck
@@ -53,9 +58,11 @@ class Caller:
         self.made = 0
         self.replayed = 0
         self.made_optional = 0
+        self._replayed_by_model: Counter[Model] = Counter()
         self._made_keys: set[str] = set()
         self._optional: set[Model] = set()
         self.current = CurrentInputs(project)
+        self._ledger = Ledger(self.cache.path.parent)
         self._guardian = Guardian()
         self._own_code: dict[Role, OwnCode] = {}
         self._failed: dict[str, Reply] = {}  # errors that are not stored, kept so that one run does not repeat them
@@ -70,14 +77,15 @@ class Caller:
     def secrets(self) -> Secrets:
         """Those of the shell and of `.env` files. A hook's own are added as it is seen to load them."""
         project, secrets = self.project, Secrets(self.project.params.generate.not_secret)
-        for path in project.env_files:
+        for path in project.env_files_with_checkouts:
             secrets.learn(read_env_file(path))
-            secrets.learn(read_env_file(project.checkout / path.relative_to(project.repository)))
+        for name in filter(None, (provider.key_env for provider in project.params.providers.values())):
+            secrets.add(name, os.environ.get(name, "").strip())
         return secrets
 
     @cached_property
     def budget(self) -> Budget:
-        return Budget(self.project.folder, self.cache if self.in_stage else None)
+        return Budget(self._ledger, self.project.folder if self.in_stage else None)
 
     @property
     def to_retry(self) -> int:
@@ -138,13 +146,14 @@ class Caller:
         for own_code in self._own_code.values():
             own_code.close()
         self._guardian.close()
+        self._ledger.close()
         self.cache.close()
 
     def _progress(self, title: str, total: int | None) -> AbstractContextManager[Callable[[int], None]]:
         return progress(title, total)
 
     def _sender(self) -> Sender:
-        return Dispatch(self._lane, self.budget, self._keep, self._optional, may_batch=self.may_batch)
+        return Dispatch(self._lane, self.budget, self._look_up, self._keep, self._optional, may_batch=self.may_batch)
 
     def _lane(self, call: Call) -> Lane:
         if call.model not in self._lanes:
@@ -156,13 +165,16 @@ class Caller:
         for judge in self._optional if role == "target" else ():
             with suppress(GradelineError):  # importing an SDK later on would count in the time of the calls in flight
                 judge.connect(self.secrets)
-        shared, timeout = (model, role, self.cache, self.prices, self.secrets), settings.timeout()
+        tariff = Tariff(model, self.prices, self.cache.recent(model.stored_name, role))
+        health = Health(model, self.cache, lambda: self._replayed_by_model[model])
+        parts = LaneParts(model, role, self.cache, self.secrets, tariff, health)
         concurrency = settings.concurrency(self.project, SECTIONS[role]) or model.default_concurrency
+        most = most_connections()
         if concurrency != "auto":
-            return Lane(*shared, Throttle(concurrency, concurrency, timeout, fixed=True))
+            return Lane(parts, Throttle(concurrency, concurrency, least=concurrency))
         if model.is_own_code:
-            return RampedLane(*shared, Throttle(MOST_IN_FLIGHT, MOST_IN_FLIGHT, timeout, watches_latency=False))
-        return Lane(*shared, Throttle(*model.concurrency, timeout))
+            return RampedLane(parts, Throttle(most, most))
+        return Lane(parts, Throttle.for_served(model, most, settings.timeout()))
 
     def _look_up(self, call: Call) -> Reply | None:
         if call.role not in self._refilled_roles:
@@ -175,6 +187,7 @@ class Caller:
             return None
         if call.model.tracker and reply.read_set:
             call.model.tracker.use(reply.read_set)
+        self._replayed_by_model[call.model] += 1
         if not self._is_optional(call.role):
             self.replayed += 1
         log.debug("%s %s: call %s came from the store.", call.role, call.model.name, call.key)

@@ -5,22 +5,21 @@ killed run loses no more than the calls in flight.
 """
 
 import sys
-import time
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager, suppress
-from functools import partial
-from queue import Empty, SimpleQueue
-from threading import Thread
 
+from gradeline.calls.admission import Admission, Admitted
 from gradeline.calls.batches import Batches, BatchModel
-from gradeline.calls.budget import Budget, charge
-from gradeline.calls.lane import Attempt, Lane
+from gradeline.calls.budget import Budget
+from gradeline.calls.interrupts import Interrupts
+from gradeline.calls.lane import Lane
 from gradeline.calls.model import Call, Model
-from gradeline.calls.throttle import Ticket
+from gradeline.calls.senders import Senders
 from gradeline.common.errors import GradelineError
 from gradeline.core.reply import Reply
 
 POLL_SECONDS = 0.02  # how soon a retry that has become due is noticed
+BREATH_SECONDS = 0.001  # between two bursts of calls
 
 
 class Dispatch:
@@ -28,12 +27,16 @@ class Dispatch:
         self,
         lane_of: Callable[[Call], Lane],
         budget: Budget,
+        look_up: Callable[[Call], Reply | None],
         keep: Callable[[list[Reply]], None],
         optional: Collection[Model],
         *,
         may_batch: bool,
     ) -> None:
         self.lane_of, self.budget, self.keep = lane_of, budget, keep
+        self.admission = Admission(budget, look_up)
+        self.senders = Senders()
+        self.interrupts = Interrupts(lambda: self.senders.in_flight)
         self.optional = optional  # models whose failure must not stop the run
         self.given_up: set[Model] = set()
         self.open_calls: dict[str, Call] = {}  # to optional models
@@ -42,14 +45,7 @@ class Dispatch:
         self.batches: dict[Lane, Batches] = {}
         self.for_batches: dict[Lane, list[Call]] = {}
         self.arrived: list[Reply] = []
-        self.jobs: SimpleQueue[tuple[Call, Ticket] | None] = SimpleQueue()
-        self.attempts: SimpleQueue[Attempt] = SimpleQueue()
-        self.threads = 0
-        self.fatal: Exception | None = None
-
-    @property
-    def in_flight(self) -> int:
-        return sum(lane.in_flight for lane in self.lanes.values())
+        self.fatal: BaseException | None = None  # raised once the calls in flight have come back and been kept
 
     def add(self, call: Call) -> None:
         if call.model in self.optional:
@@ -57,47 +53,62 @@ class Dispatch:
         if call.model in self.given_up:
             self._give_up(call.model)
             return
-        with self._giving_up_if_optional(call.model):
+        with self._stopping_on_error(call.model):
             lane = self.lanes.get(call.model) or self._open_lane(call)
             if lane in self.batches:
                 self.for_batches.setdefault(lane, []).append(call)
             else:
                 lane.add(call)
+        self._raise_if_stopped()
 
     def collect(self) -> list[Reply]:
-        while self.for_batches:
+        while self.for_batches and not self.fatal:
             lane, calls = self.for_batches.popitem()
-            with self._giving_up_if_optional(lane.model):
+            with self._stopping_on_error(lane.model):
                 self._try_batches(lane, calls)
         if not self.arrived:
-            for lane in self.lanes.values():
-                with self._giving_up_if_optional(lane.model):
-                    self._launch(lane)
-            self._settle_attempts(POLL_SECONDS)
-        if self.fatal and not self.in_flight:
-            raise self.fatal
+            has_launched = self._launch()
+            self._settle_attempts(0 if self.arrived else BREATH_SECONDS if has_launched else POLL_SECONDS)
+        self._raise_if_stopped()
         arrived, self.arrived = self.arrived, []
         return arrived
 
     def close(self) -> None:
-        while self.in_flight and self.given_up and sys.exc_info()[0] is None:
-            self._settle_attempts(POLL_SECONDS)  # they are paid for
-        self._settle_attempts(0)  # after Ctrl-C, replies that have come back are still kept
-        for _ in range(self.threads):
-            self.jobs.put(None)
+        try:
+            while self.senders.in_flight and self.given_up and sys.exc_info()[0] is None:
+                self._settle_attempts(POLL_SECONDS)  # they are paid for
+            self._settle_attempts(0)  # after a second Ctrl-C, replies that have come back are still kept
+        finally:
+            self.interrupts.close()
+            self.senders.close()
         for lane in self.lanes.values():
             lane.clear()
         if self.lanes:
-            self.budget.save()
+            self.budget.ledger.release(list(self.budget.ledger.held))
+            with suppress(GradelineError), self.budget.ledger.turn():  # it must not hide why the run ended
+                self.budget.save()
+
+    # Stopping
+
+    def _raise_if_stopped(self) -> None:
+        if self.interrupts.requested:
+            self.fatal = KeyboardInterrupt()
+        if self.fatal:
+            while self.senders.in_flight:
+                self._settle_attempts(POLL_SECONDS)
+                with suppress(GradelineError), self.budget.ledger.turn():  # shows other runs that this one is alive
+                    self.budget.save()
+            raise self.fatal
 
     @contextmanager
-    def _giving_up_if_optional(self, model: Model) -> Iterator[None]:
+    def _stopping_on_error(self, model: Model | None = None) -> Iterator[None]:
         try:
             yield
-        except GradelineError:
-            if model not in self.optional:
-                raise
-            self._give_up(model)
+        except Exception as error:
+            if model and model in self.optional and isinstance(error, GradelineError):
+                self._give_up(model)
+            else:
+                self.fatal = self.fatal or error
 
     def _give_up(self, model: Model) -> None:
         """Sends a model nothing more. Replies that are on their way are still kept."""
@@ -106,87 +117,75 @@ class Dispatch:
             del self.open_calls[key]
             self.arrived.append(Reply(key=key, error="not sent"))
 
+    # Sending
+
     def _open_lane(self, call: Call) -> Lane:
         lane = self.lanes[call.model] = self.lane_of(call)
         if isinstance(call.model, BatchModel):
-            self.batches[lane] = Batches(call.model, call.role, lane.cache, lane.secrets, partial(self._keep, lane))
+            self.batches[lane] = Batches(call.model, lane, self.budget, self._keep)
         return lane
-
-    def _keep(self, lane: Lane, replies: list[Reply]) -> None:
-        self.keep(replies)
-        self.budget.add(lane.bill(replies))
-        self.arrived += replies
-        for reply in replies:
-            self.open_calls.pop(reply.key, None)
 
     def _try_batches(self, lane: Lane, calls: list[Call]) -> None:
         """Picks up the open batches that hold these calls, and sends the rest in new ones or one by one."""
         batches = self.batches[lane]
         batches.pick_up(calls)
         if self.wants_all_calls_first:
-            batches.run(calls, partial(self._approve_batch, lane))
+            batches.run(calls)
         lane.waiting.extend(call for call in calls if call.key not in batches.settled)
 
-    def _approve_batch(self, lane: Lane, calls: Sequence[Call]) -> None:
-        estimate = lane.estimate(calls, batch=True)
-        usd = charge(lane.model, estimate) * len(calls)
-        if not self.budget.allows(usd):
-            raise self.budget.exhausted(lane.model, estimate is not None, f"a batch of about ${usd:.2f}")
+    def _launch(self) -> bool:
+        if self.fatal or self.interrupts.requested:
+            return False
+        admitted = Admitted()
+        with self._stopping_on_error():
+            admitted = self.admission.admit(list(self._lanes_with_a_turn()))
+        self.interrupts.listen()
+        for job in admitted.jobs:
+            self.senders.send(job)
+        self._deliver(admitted.found)
+        for lane, reserve in admitted.over_cap.items():
+            self._at_the_cap(lane, reserve, may_get_room=admitted.others_are_spending or bool(admitted.found))
+        return bool(admitted.jobs)
 
-    def _launch(self, lane: Lane) -> None:
-        while lane.unsent and not self.fatal and self._has_turn(lane) and self._can_afford(lane):
-            if not (job := lane.take_next()):
-                return
-            self.jobs.put(job)
-            if self.threads < self.in_flight:
-                # A daemon, so that Ctrl-C need not wait for a slow reply.
-                Thread(target=self._work, daemon=True).start()
-                self.threads += 1
-
-    def _has_turn(self, lane: Lane) -> bool:
+    def _lanes_with_a_turn(self) -> Iterator[Lane]:
         """Models on one local server take turns, since it would unload one model to load the other."""
-        if lane.model in self.given_up:
-            return False
-        others = (other for other in self.lanes.values() if other is not lane and other.in_flight)
-        return lane.model.hosted or all(other.model.endpoint != lane.model.endpoint for other in others)
+        at_server = {lane.model.endpoint: lane for lane in self.lanes.values() if lane.in_flight}
+        for lane in self.lanes.values():
+            if not lane.unsent or lane.model in self.given_up:
+                continue
+            if lane.model.hosted or at_server.setdefault(lane.model.endpoint, lane) is lane:
+                yield lane
 
-    def _can_afford(self, lane: Lane) -> bool:
-        reserved = sum(other.in_flight * other.usd_a_call for other in self.lanes.values() if other.in_flight)
-        if not lane.usd_a_call or self.budget.allows(reserved + lane.usd_a_call):
-            return True
-        if self.in_flight:
-            return False
-        if lane.model in self.optional:
+    def _at_the_cap(self, lane: Lane, reserve: float, *, may_get_room: bool) -> None:
+        if self.senders.in_flight:
+            self.budget.tell_of_slowing(lane.model, reserve, self.senders.in_flight)
+        elif lane.model in self.optional:
             self._give_up(lane.model)
-            return False
-        if not lane.billed and self.budget.spent < self.budget.cap:
-            return True  # one call may test the estimate, so that a small cap still makes progress
-        raise self.budget.exhausted(lane.model, lane.first_estimate is not None, f"at least {lane.unsent:,} calls")
+        elif not (may_get_room or self.fatal):
+            self.fatal = self.budget.exhausted(lane.model, reserve, lane.unsent, is_priced=bool(lane.tariff.price))
 
-    def _work(self) -> None:
-        while job := self.jobs.get():
-            call, ticket = job
-            started = time.monotonic()
-            result: Reply | Exception
-            try:
-                result = call.model.send(call)
-            except Exception as error:
-                result = error
-            self.attempts.put(Attempt(call, ticket, result, time.monotonic() - started))
+    # Receiving
 
     def _settle_attempts(self, patience: float) -> None:
-        attempts = []
-        with suppress(Empty):
-            attempts.append(self.attempts.get(timeout=patience))
-            while True:
-                attempts.append(self.attempts.get_nowait())
-        replies: dict[Lane, list[Reply]] = {}
-        for attempt in attempts:
+        replies: dict[Lane, list[Reply]] = {lane: [] for lane in self.lanes.values()}
+        for attempt in self.senders.finished(patience):
             lane = self.lanes[attempt.call.model]
-            try:
-                with self._giving_up_if_optional(lane.model):
-                    replies.setdefault(lane, []).extend(lane.settle(attempt))
-            except Exception as error:
-                self.fatal = self.fatal or error  # raised once the calls in flight have come back and been kept
+            self.budget.settle(attempt.reserved, lane.tariff.charge(attempt.result, attempt.reserved))
+            with self._stopping_on_error(lane.model):
+                replies[lane] += lane.settle(attempt)
         for lane, own in replies.items():
-            self._keep(lane, own)
+            if lane.model not in self.given_up:
+                with self._stopping_on_error(lane.model):
+                    own += lane.conclude()
+            if own:
+                self._keep(own)
+
+    def _keep(self, replies: list[Reply]) -> None:
+        self.keep(replies)
+        self.budget.ledger.release([reply.key for reply in replies])
+        self._deliver(replies)
+
+    def _deliver(self, replies: list[Reply]) -> None:
+        self.arrived += replies
+        for reply in replies:
+            self.open_calls.pop(reply.key, None)

@@ -4,11 +4,14 @@ import os
 from collections.abc import Callable, Collection, Iterator
 from urllib.parse import parse_qsl, quote, urlsplit
 
-from gradeline.calls import web
+from gradeline.calls.access import key_from
 from gradeline.calls.endpoint_replies import AnswerReader
-from gradeline.calls.model import Call, Model, RejectedError, TransientError
+from gradeline.calls.errors import NoAnswerError, RejectedError, TransientError
+from gradeline.calls.model import Call, Model
 from gradeline.calls.replies import reply_from_own_code
 from gradeline.calls.secrets import Secrets
+from gradeline.calls.statuses import failure
+from gradeline.calls.urls import without_credentials
 from gradeline.common.errors import GradelineError
 from gradeline.common.hashes import digest
 from gradeline.core.reply import Reply
@@ -26,7 +29,7 @@ def _variables_in(template: str) -> list[str]:
 
 def _fill(template: str, escape: Callable[[str], str] = str) -> str:
     def value_of(name: str) -> str:
-        if not (value := web.key_from(name)):
+        if not (value := key_from(name)):
             raise GradelineError(f"The target needs the variable {name}. Set it, then run the same command.")
         return escape(value)
 
@@ -42,7 +45,7 @@ class Endpoint(Model):
         self.url, self.headers = url, headers
         for template in (url, *headers.values()):
             _validate(template)
-        self.name = self.endpoint = web.without_credentials(url)
+        self.name = self.endpoint = without_credentials(url)
         self.reader = AnswerReader(answer)
         self.variables = [name for template in (url, *headers.values()) for name in _variables_in(template)]
         self.credentials = set(self._credentials()) - set(not_secret)
@@ -64,23 +67,24 @@ class Endpoint(Model):
                 yield from _variables_in(template)
 
     def connect(self, secrets: Secrets) -> None:
+        from gradeline.calls.network import Poster
+
         for name in self.variables:
-            secrets.add(name, web.key_from(name), errors_only=name not in self.credentials)
+            secrets.add(name, key_from(name), errors_only=name not in self.credentials)
         headers = {name: _fill(value) for name, value in self.headers.items()}
-        self.poster = web.Poster(_fill(self.url, lambda value: quote(value, safe="")), headers)
+        self.poster = Poster(_fill(self.url, lambda value: quote(value, safe="")), headers)
 
     def send(self, call: Call) -> Reply:
         # The endpoint is what is being tested: its crash or time-out on one input is that case's error.
         try:
             response = self.poster.post(call.body_to_send()["request"])
-        except web.NoAnswerError as error:
+        except NoAnswerError as error:
             raise RejectedError(str(error)) from None
-        status = response.status_code
-        if not 200 <= status < 300:
-            failure = web.failure(status, response.headers, response.content, self.name, "generate.options.headers")
-            if status == 500 and isinstance(failure, TransientError):
-                raise RejectedError(str(failure), TRIES_ON_500)
-            raise failure
+        if not 200 <= response.status < 300:
+            meaning = failure(response, self.name, "generate.options.headers")
+            if response.status == 500 and isinstance(meaning, TransientError):
+                raise RejectedError(str(meaning), TRIES_ON_500)
+            raise meaning
         return reply_from_own_code(self.reader.read(response.content, response.headers.get("content-type", "")))
 
 

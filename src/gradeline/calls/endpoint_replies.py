@@ -4,8 +4,8 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
-from gradeline.calls.model import RejectedError
-from gradeline.calls.web import one_line
+from gradeline.calls.errors import RejectedError
+from gradeline.common.wording import one_line
 from gradeline.parsing.json_paths import json_path
 from gradeline.parsing.outputs import is_output_mapping
 from gradeline.parsing.values import TOO_DEEP

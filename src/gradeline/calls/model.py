@@ -1,6 +1,5 @@
 """What the call path asks of anything that it calls."""
 
-import random
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from functools import cached_property
@@ -18,31 +17,11 @@ if TYPE_CHECKING:
 
 Body = dict[str, Any]
 Role = Literal["target", "judge"]
-FIRST_WAIT, LONGEST_BACKOFF = 0.25, 8.0
 
 
-class TransientError(Exception):
-    """Nothing came back, and a later try may work. `wait` is how long the server asked us to wait."""
-
-    def __init__(self, cause: str, wait: float | None = None, *, unreachable: bool = False) -> None:
-        super().__init__(cause)
-        self.wait = wait
-        self.unreachable = unreachable
-
-
-class RejectedError(Exception):
-    """This one call cannot be answered. After `tries` tries it is its case's error, and other calls go on."""
-
-    def __init__(self, cause: str, tries: int = 1) -> None:
-        super().__init__(cause)
-        self.tries = tries
-
-
-def seconds_before_retry(error: BaseException | None, tries: int) -> float:
-    """As long as the server asked for, or else an exponential back-off with jitter."""
-    if isinstance(error, TransientError) and error.wait is not None:
-        return max(error.wait, FIRST_WAIT)
-    return min(LONGEST_BACKOFF, FIRST_WAIT * 2.0 ** (tries - 1)) * random.uniform(0.75, 1)
+class RateLimit(NamedTuple):
+    name: str  # all models and runs with the same one share it
+    seconds_apart: float
 
 
 class Model(ABC):
@@ -56,7 +35,20 @@ class Model(ABC):
     tracker: "Tracker | None" = None  # for own code whose replies depend on what it read
     hosted = False  # bills its calls, whether or not the price is known
     free = False
+    is_remote_api = False
+    reports_overload = False  # it refuses the calls that it has no room for, so a slow reply is no sign of a queue
+    rate_limit: RateLimit | None = None
     advice = ""  # what to do when it cannot be reached
+
+    @cached_property
+    def stored_name(self) -> str:
+        """Its name in keys and in the store."""
+        return self.name
+
+    @property
+    def most_tokens_out(self) -> int | None:
+        """None if its requests set no limit."""
+        return None
 
     @cached_property
     def endpoint_hash(self) -> str:
@@ -70,7 +62,7 @@ class Model(ABC):
     @cached_property
     def identity(self) -> str:
         """A hash of everything but the body that could change a reply."""
-        return digest(self.name, self.origin)
+        return digest(self.stored_name, self.origin)
 
     def connect(self, secrets: Secrets) -> None:  # noqa: B027 (most need nothing)
         """Gets ready to send. It runs before the first call that the cache cannot answer."""
@@ -97,6 +89,7 @@ class Call(NamedTuple):
     sample: int = 0
     make_body: Callable[[], Body] | None = None  # for a body that holds values which are in no key
     budget_ms: float | None = None  # the tightest time budget among its case's checks
+    case_id: str = ""  # of the first case that asked, for messages
 
     @classmethod
     def of(cls, model: Model, role: Role, body: Body, sample: int, salt: object) -> "Call":

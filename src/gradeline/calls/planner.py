@@ -39,7 +39,7 @@ class _Counter:
             need.request_bytes += call.size
         # A made-up output lets the judge's calls be counted too. An error keeps the judge from being asked again.
         error = "planned" if call.role == "judge" else None
-        self._made_up.append(Reply(key=call.key, text=call.key * 12, model=call.model.name, error=error))
+        self._made_up.append(Reply(key=call.key, text=call.key * 12, model=call.model.stored_name, error=error))
 
     def collect(self) -> list[Reply]:
         replies, self._made_up = self._made_up, []

@@ -29,8 +29,12 @@ class Price(Struct):
     long_prompt: int | None = None
     long_factor: Dollars = 1
 
+    @property
+    def is_free(self) -> bool:
+        return not (self.input or self.output)
+
     def of(self, reply: Reply) -> float | None:
-        if not (self.input or self.output):
+        if self.is_free:
             return 0.0
         if reply.tokens_in is None or reply.tokens_out is None:
             return 0.0 if reply.will_be_retried else None
@@ -55,12 +59,16 @@ class Prices:
                     self.table[name] = convert(entry, Price)
         faults.raise_any()
 
+    def of(self, model: Model) -> Price | None:
+        """By its provider's name, or else by its API's."""
+        price = self.table.get(model.name) or self.table.get(model.stored_name)
+        return price or (Price(0, 0) if model.free else None)
+
     def cost(self, model: Model, reply: Reply) -> float | None:
         if reply.cost_usd is not None:
             return reply.cost_usd
-        if price := self.table.get(model.name):
-            return price.of(reply)
-        return 0.0 if model.free else None
+        price = self.of(model)
+        return price.of(reply) if price else None
 
     def estimate(self, model: Model, size: float, recorded: Sequence[Reply], *, batch: bool = False) -> float | None:
         """The cost of a call of `size` bytes, going by the model's recorded usage, or by a guess if there is none."""

@@ -6,12 +6,10 @@ no overload. Otherwise the call is made again under less load.
 
 import logging
 
-from gradeline.calls.cache import Cache
-from gradeline.calls.lane import Attempt, Lane
-from gradeline.calls.model import Call, Model, RejectedError, Role
-from gradeline.calls.prices import Prices
+from gradeline.calls.errors import RejectedError
+from gradeline.calls.lane import Attempt, Job, Lane, LaneParts
+from gradeline.calls.model import Call
 from gradeline.calls.ramp import Ramp, Round
-from gradeline.calls.secrets import Secrets
 from gradeline.calls.throttle import Throttle, Ticket
 from gradeline.core.reply import Reply
 
@@ -33,10 +31,8 @@ def _is_over_budget(attempt: Attempt) -> bool:
 
 
 class RampedLane(Lane):
-    def __init__(
-        self, model: Model, role: Role, cache: Cache, prices: Prices, secrets: Secrets, throttle: Throttle
-    ) -> None:
-        super().__init__(model, role, cache, prices, secrets, throttle)
+    def __init__(self, parts: LaneParts, throttle: Throttle) -> None:
+        super().__init__(parts, throttle)
         self.ramp = Ramp()
         self._first_ticket = 1  # of the present level
         self._round: list[Attempt] = []
@@ -57,15 +53,24 @@ class RampedLane(Lane):
     def has_room(self) -> bool:
         return self.in_flight < self.ramp.level and super().has_room()
 
-    def take_next(self) -> tuple[Call, Ticket] | None:
+    def next_call(self) -> Call | None:
         if self._suspected is None:
-            return super().take_next()
+            return super().next_call()
         if self.in_flight:
             return None
-        failure = next(attempt for attempt in self._held if isinstance(attempt.result, RejectedError))
-        self._held.remove(failure)
-        self._lone_ticket = self.launch()
-        return failure.call, self._lone_ticket
+        return next(attempt.call for attempt in self._held if isinstance(attempt.result, RejectedError))
+
+    def remove(self, next_call: Call) -> None:
+        if self._suspected is None:
+            super().remove(next_call)
+        else:
+            self._held = [attempt for attempt in self._held if attempt.call is not next_call]
+
+    def launch(self, next_call: Call, reserved: float) -> Job:
+        job = super().launch(next_call, reserved)
+        if self._suspected is not None:
+            self._lone_ticket = job.ticket
+        return job
 
     def settle(self, attempt: Attempt) -> list[Reply]:
         self.in_flight -= 1
@@ -84,10 +89,13 @@ class RampedLane(Lane):
             replies = self.believe(attempt)
         if not is_late:
             self._round.append(attempt)
-        is_last = not self.in_flight and not super().unsent
-        if self._suspected is None and (len(self._round) >= self.ramp.level or is_last):
+        if self._suspected is None and len(self._round) >= self.ramp.level:
             replies += self._end_round()
         return replies
+
+    def conclude(self) -> list[Reply]:
+        is_last_round = self.is_idle and self._suspected is None and bool(self._round or self._held)
+        return (self._end_round() if is_last_round else []) + super().conclude()
 
     def _results(self) -> Round:
         seconds = [_seconds(attempt) for attempt in self._round if isinstance(attempt.result, Reply)]

@@ -25,8 +25,8 @@ class _RowWithReplies(msgspec.Struct):
     replies: list[Reply] = []
 
 
-def is_intact(reply: Reply) -> bool:
-    return reply.checksum == reply.compute_checksum()
+def can_be_replayed(reply: Reply) -> bool:
+    return reply.checksum == reply.compute_checksum() and not reply.is_provider_fault
 
 
 def verified_reply(data: bytes) -> Reply | None:
@@ -34,7 +34,7 @@ def verified_reply(data: bytes) -> Reply | None:
         reply = _decode_reply(data)
     except (msgspec.DecodeError, UnicodeDecodeError, TypeError):
         return None
-    return reply if is_intact(reply) else None
+    return reply if can_be_replayed(reply) else None
 
 
 def _replies_in_line(line: bytes, path: Path) -> list[Reply]:
@@ -50,7 +50,7 @@ def replies_in_rows(path: Path) -> Iterator[Reply]:
     with path.open("rb") as file:
         for line in file:
             try:
-                yield from filter(is_intact, _replies_in_line(line, path))
+                yield from filter(can_be_replayed, _replies_in_line(line, path))
             except NewerFormatError:
                 raise
             except GradelineError:

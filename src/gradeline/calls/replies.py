@@ -6,7 +6,8 @@ import time
 import msgspec
 from msgspec import structs
 
-from gradeline.calls.model import Call, RejectedError
+from gradeline.calls.errors import RejectedError
+from gradeline.calls.model import Call
 from gradeline.calls.secrets import MARK, Secrets
 from gradeline.core.message import read_messages
 from gradeline.core.output import Output
@@ -105,7 +106,7 @@ def finish(call: Call, reply: Reply, secrets: Secrets) -> Reply:
         reply = structs.replace(reply, text="", thinking="", error=TOO_LONG)
     reply = without_secrets(reply, secrets)
     reply.key = call.key
-    reply.model = call.model.name
+    reply.model = call.model.stored_name
     reply.role = call.role
     reply.endpoint = call.model.endpoint_hash
     reply.day = time.strftime("%Y-%m-%d", time.gmtime())
@@ -116,4 +117,4 @@ def finish(call: Call, reply: Reply, secrets: Secrets) -> Reply:
 
 def rejection(call: Call, error: Exception, secrets: Secrets) -> Reply:
     """The reply of a call that failed without being billed. It has no checksum, and is never stored."""
-    return Reply(key=call.key, model=call.model.name, role=call.role, error=secrets.redact_error(error))
+    return Reply(key=call.key, model=call.model.stored_name, role=call.role, error=secrets.redact_error(error))

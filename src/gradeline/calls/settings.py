@@ -6,6 +6,8 @@ from gradeline.common.errors import GradelineError
 from gradeline.project.params import Concurrency
 from gradeline.project.project import Project
 
+ACCOUNT = "GRADELINE_ACCOUNT"
+
 
 def _number(name: str, default: float, least: float) -> float:
     text = os.environ.get(name, "").strip()
@@ -19,6 +21,16 @@ def _number(name: str, default: float, least: float) -> float:
 
 def max_usd() -> float:
     return _number("GRADELINE_MAX_USD", 10, 0)
+
+
+def account() -> str:
+    """Runs that are given the same name share one cap."""
+    return os.environ.get(ACCOUNT, "").strip()
+
+
+def open_shared_account() -> None:
+    """From now on, this process and all that it starts share one cap."""
+    os.environ[ACCOUNT] = account() or os.urandom(8).hex()
 
 
 def timeout() -> float:

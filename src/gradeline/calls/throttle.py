@@ -1,13 +1,17 @@
-"""How many calls an endpoint gets at once."""
+"""How many calls a model gets at once."""
 
 import time
 from typing import NamedTuple
 
-REFUSALS_THAT_MEAN_A_LIMIT = 4
-CUT = 0.8
-QUICK_GROWTH = 7  # added for each reply, until the first sign of a limit
-SMOOTHING = 0.2
-SLOW_FACTOR, SLOW_SLACK = 2, 0.25
+from gradeline.calls import errors
+from gradeline.calls.model import Model
+from gradeline.calls.queueing import QueueWatch
+
+FAILURES_THAT_MEAN_A_LIMIT = 3
+# What a reply adds to the window. After a sign of a limit it starts at the first, and doubles with each round.
+SLOWEST_GROWTH, FASTEST_GROWTH = 0.005, 15
+GROWTH_WHERE_CALLS_MAY_QUEUE = 7
+SILENCE_SECONDS, WINDOW_AFTER_SILENCE = 0.25, 32  # a refusal comes quickly, so silence is consent
 
 
 class Ticket(NamedTuple):
@@ -16,76 +20,81 @@ class Ticket(NamedTuple):
 
 
 class Throttle:
-    """Climbs quickly, and backs off on a run of refusals or on growing latency.
+    """Climbs quickly, and falls back to what the server is seen to accept.
 
     A lone failure only delays its own call. A real limit refuses several calls in a row, which scattered faults
-    seldom do; then the whole endpoint waits as long as it was told to, and the window shrinks.
+    seldom do. The window then shrinks to the calls that are still in flight, and if there are none, all calls wait.
     """
 
-    def __init__(
-        self, start: int, most: int, timeout: float, *, fixed: bool = False, watches_latency: bool = True
-    ) -> None:
-        self.start, self.most, self.timeout = start, most, timeout
-        self.watches_latency = watches_latency  # False where something else does, and this heeds only refusals
-        self.least = start if fixed else 1
+    def __init__(self, start: int, most: int, *, least: int = 1) -> None:
+        self.start, self.most, self.least = start, most, least
         self.window = float(start)
-        self.paused_until = 0.0
-        self.answered = 0
-        self._failing_since: float | None = None
         self.launched = 0
+        self.queue_watch: QueueWatch | None = None
+        self.timeout: float | None = None  # set where a server may work through the calls one by one
+        self.opens_on_silence = False
+        self._fastest_growth: float = FASTEST_GROWTH
+        self._growth: float = FASTEST_GROWTH
+        self._answered = 0
         self._failed: set[int] = set()
-        self._last_cut = -1
-        self._cautious = False
-        self._calm: float | None = None  # latency under light load
-        self._recent: float | None = None
-        self._opened = time.monotonic()
+        self._pauses = 0
+        self._paused_until = 0.0
+        self._first_launch = 0.0
 
-    @property
-    def seconds_failing(self) -> float:
-        """For how long nothing but failures has come back."""
-        return time.monotonic() - self._failing_since if self._failing_since else 0.0
+    @classmethod
+    def for_served(cls, model: Model, most_connections: int, timeout: float) -> "Throttle":
+        start, most = model.concurrency
+        throttle = cls(start, max(start, min(most, most_connections)))
+        throttle.timeout = None if model.is_remote_api and model.reports_overload else timeout
+        throttle.opens_on_silence = model.reports_overload
+        if not model.reports_overload:
+            throttle.queue_watch = QueueWatch()
+            throttle._growth = throttle._fastest_growth = GROWTH_WHERE_CALLS_MAY_QUEUE
+        return throttle
 
     def has_room(self, in_flight: int) -> bool:
-        return in_flight < int(self.window) and time.monotonic() >= self.paused_until
+        now = time.monotonic()
+        if self.opens_on_silence and in_flight and now - self._first_launch >= SILENCE_SECONDS:
+            self.window, self.opens_on_silence = min(self.most, max(self.window, WINDOW_AFTER_SILENCE)), False
+        return in_flight < int(self.window) and now >= self._paused_until
 
     def launch(self, in_flight: int) -> Ticket:
+        self._first_launch = self._first_launch or time.monotonic()
         self.launched += 1
         return Ticket(self.launched, in_flight + 1)
 
     def succeeded(self, ticket: Ticket, seconds: float) -> None:
-        self.answered += 1
-        self._failing_since = None
-        if not self.watches_latency:
-            self.window = min(self.most, self.window + 1 / self.window)
+        self._answered += 1
+        self._pauses = 0
+        if self.queue_watch and self.queue_watch.shows_queue(ticket.in_flight, seconds):
+            self.window = min(self.window, max(self.start, ticket.in_flight / 2))
+            self._growth = SLOWEST_GROWTH
             return
-        self._recent = _blend(self._recent, seconds)
-        if ticket.in_flight <= self.start or self._calm is None:
-            self._calm = _blend(self._calm, seconds)
-        if self._recent > SLOW_FACTOR * self._calm + SLOW_SLACK:
-            self._cautious = True
-            self.window = max(min(self.window, self.start), self.window - 1)
-        elif self._clears_in_time():
-            # With care: one more a round trip, and no more than one a second.
-            growth = min(1.0, self._recent) / self.window if self._cautious else QUICK_GROWTH
-            self.window = min(self.most, self.window + growth)
+        if self.queue_watch and self.queue_watch.has_cleared(self.window):
+            self._growth = self._fastest_growth
+        self._growth = min(self._fastest_growth, self._growth * 2 ** (1 / self.window))
+        if self._clears_in_time(self.window + self._growth):
+            self.window = min(self.most, self.window + self._growth)
 
-    def _clears_in_time(self) -> bool:
+    def _clears_in_time(self, window: float) -> bool:
         """Whether a server that works through the window one by one would finish well within the time-out."""
-        seconds_a_reply = (time.monotonic() - self._opened) / self.answered
-        return (self.window + QUICK_GROWTH) * seconds_a_reply < self.timeout / 4
+        seconds_a_reply = (time.monotonic() - self._first_launch) / self._answered
+        return self.timeout is None or window * seconds_a_reply < self.timeout / 4
 
-    def failed(self, ticket: Ticket, wait: float) -> None:
-        self._failing_since = self._failing_since or time.monotonic()
+    def rejected(self) -> None:
+        self.opens_on_silence = False
+
+    def failed(self, ticket: Ticket, error: errors.TransientError, in_flight: int) -> None:
+        """`in_flight` is the number of other calls that are still on their way."""
+        self.opens_on_silence = False
         self._failed.add(ticket.number)
-        run = REFUSALS_THAT_MEAN_A_LIMIT
+        run = FAILURES_THAT_MEAN_A_LIMIT
         firsts = range(ticket.number - run + 1, ticket.number + 1)
         if not any(self._failed.issuperset(range(first, first + run)) for first in firsts):
             return
-        self.paused_until = max(self.paused_until, time.monotonic() + wait)
-        if ticket.number > self._last_cut:
-            self._last_cut, self._cautious = self.launched, True
-            self.window = max(self.least, CUT * min(self.window, ticket.in_flight))
-
-
-def _blend(average: float | None, seconds: float) -> float:
-    return seconds if average is None else average + SMOOTHING * (seconds - average)
+        self.window = max(self.least, min(self.window, in_flight))
+        self._growth = SLOWEST_GROWTH
+        if in_flight < self.least and time.monotonic() >= self._paused_until:
+            # Faults may be those of a few calls, behind which the others must not wait for long.
+            self._pauses = 1 if isinstance(error, errors.FaultError) else self._pauses + 1
+            self._paused_until = time.monotonic() + errors.seconds_before_retry(error, self._pauses)

@@ -18,7 +18,9 @@ def _here() -> "Project":
     """Commands are run in the suite's folder."""
     from gradeline.project.project import Project
 
-    return Project(Path())
+    project = Project(Path())
+    project.load_env_files()
+    return project
 
 
 class _Commands(click.Group):

@@ -1,5 +1,6 @@
 """`gradeline accept`."""
 
+from gradeline.calls import settings
 from gradeline.calls.caller import Caller
 from gradeline.calls.planner import Planner
 from gradeline.cli.planning import Bill
@@ -86,6 +87,7 @@ def _describe(draft: Baseline) -> str:
 
 
 def accept_run(project: Project, *, ask: bool) -> None:
+    settings.open_shared_account()  # the run that follows the samples comes under the same cap
     finish_swap(project)
     Freshness(project).require_current()
     run, earlier = project.run(), project.baseline()

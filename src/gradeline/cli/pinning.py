@@ -8,7 +8,7 @@ from typing import NamedTuple
 from urllib.parse import urlsplit
 from urllib.request import url2pathname
 
-from gradeline.calls.web import without_credentials
+from gradeline.calls.urls import without_credentials
 from gradeline.common.git import git
 
 HEADER = "# Teammates and CI install this gradeline. Another version may give other results.\n"

@@ -67,7 +67,7 @@ class Bill:
 
     def end_step(self, name: str) -> None:
         for need in self.planner.take_needs():
-            recorded = self.planner.cache.recent(need.model.name, need.role)
+            recorded = self.planner.cache.recent(need.model.stored_name, need.role)
             batch = self.planner.may_batch and isinstance(need.model, BatchModel)
             each = self.planner.prices.estimate(need.model, need.request_bytes / need.calls, recorded, batch=batch)
             usd = None if each is None else each * need.calls

@@ -33,3 +33,8 @@ def named(names: Sequence[str], most: int = 10) -> str:
 
 def counted(count: int, noun: str = "case") -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def one_line(text: bytes | str) -> str:
+    """A reply for an error message. It is left whole, since it may be cut only after secrets are taken out."""
+    return " ".join((text.decode(errors="replace") if isinstance(text, bytes) else text).split())

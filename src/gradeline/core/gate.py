@@ -40,6 +40,7 @@ class Snapshot(Struct):
     files: dict[str, RecordedFile]
     folders: list[str]  # those of which every file is recorded, unless git ignores it
     subfolders: list[str]  # the folders inside those
+    providers: dict[str, Any] = {}  # the entry of the params that the target's model names, if it has one
 
 
 class Acceptance(Row):

@@ -45,7 +45,7 @@ class Reply(Struct, omit_defaults=True, kw_only=True):
 
     # Since format 2. They enter the checksum only when set, so that the checksums of format 1 still hold.
     extras: Extras | None = None
-    cost_usd: float | None = None  # as own code reported it
+    cost_usd: float | None = None  # as own code or a gateway reported it
     leaked: list[str] | None = None  # the variables whose values the assistant said; None in format 1
     redacted: list[str] | None = None  # the variables whose values were taken out anywhere
     read_set: str | None = None  # the id of all that own code had read when it replied
@@ -75,11 +75,24 @@ class Reply(Struct, omit_defaults=True, kw_only=True):
         return self.served_model or self.fingerprint
 
     @property
+    def has_usage(self) -> bool:
+        return self.cost_usd is not None or (self.tokens_in is not None and self.tokens_out is not None)
+
+    @property
+    def is_provider_fault(self) -> bool:
+        """Whether it says nothing of the model. 0.1 stored such replies, and they are passed over."""
+        return self.error in _PROVIDER_FAULTS
+
+    @property
     def will_be_retried(self) -> bool:
         """Whether it is an error that was not billed, and so was not stored."""
         return self.error is not None and not self.checksum
 
 
+_PROVIDER_FAULTS = [
+    f"the reply stopped with '{stop}'"
+    for stop in ("error", "insufficient_system_resource", "schema_enforcement_failed")
+]
 _FIELDS = Reply.__struct_fields__
 _FORMAT_1_FIELDS = _FIELDS[: _FIELDS.index("extras")]
 _LATER_FIELDS = _FIELDS[_FIELDS.index("extras") : _FIELDS.index("content_in_row")]

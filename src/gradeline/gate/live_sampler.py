@@ -8,7 +8,7 @@ from typing import Self
 from msgspec import structs
 
 from gradeline.calls.drivers import Driver, without_calls
-from gradeline.calls.lane import RESUME
+from gradeline.calls.health import RESUME
 from gradeline.common.errors import CAUSES, UnfinishedError
 from gradeline.common.hashes import digest
 from gradeline.core.case import Case

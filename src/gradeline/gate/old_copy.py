@@ -17,7 +17,7 @@ from gradeline.core.gate import RecordedFile, Snapshot
 from gradeline.core.reads import Input, Reads
 from gradeline.gate.snapshot import folder_of
 from gradeline.project import layout
-from gradeline.project.params import Generate
+from gradeline.project.params import Generate, Provider
 from gradeline.project.project import Project
 from gradeline.project.tree import Tree, is_clutter, is_under
 
@@ -45,6 +45,7 @@ class OldCopy:
     def _project(self, today: Project) -> Project:
         judge = structs.replace(today.params.judge, rubric=self.snapshot.rubric)
         params = structs.replace(today.params, generate=msgspec.convert(self.snapshot.generate, Generate), judge=judge)
+        params.providers = today.params.providers | msgspec.convert(self.snapshot.providers, dict[str, Provider])
         project = Project(self.root / self.today.name_of("."), params)
         project.checkout, project.store_folder, project.is_old_copy = today.checkout, self.root / ".git", True
         return project

@@ -1,6 +1,6 @@
 """Runs the baseline's target, checks and rubrics again, and refuses wherever today's could leak into them."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 
 import msgspec
@@ -18,7 +18,7 @@ from gradeline.gate.old_copy import OldCopy
 from gradeline.gate.reading import ChangedReads
 from gradeline.gate.snapshot import files_named_by_target
 from gradeline.parsing.templates import Prompt
-from gradeline.project.params import Generate
+from gradeline.project.params import Generate, Provider
 from gradeline.project.runs import Baseline
 from gradeline.scoring.grader import Grader
 from gradeline.scoring.panel import Panel
@@ -35,6 +35,10 @@ _NOT_RECORDED = ("variable", "variables", "package")
 
 def _what_it_does(params: Generate) -> Generate:
     return structs.replace(params, seed=0, repeats=1, concurrency=None, ignore=[], not_secret=[])
+
+
+def _addresses(providers: Mapping[str, Provider]) -> list[tuple[str | None, str]]:
+    return [(provider.api, provider.base_url) for provider in providers.values() if provider.base_url]
 
 
 class OldSide:
@@ -59,6 +63,8 @@ class OldSide:
             if kind in _NOT_RECORDED or (kind == "file" and self._is_not_recorded(self.snapshot, name, subject)):
                 return f"{changed.describe()} has changed, and the baseline holds no copy of it"
         is_same = _what_it_does(old) == _what_it_does(self.today.params.generate) and not self.changed.of_target
+        old_providers = msgspec.convert(self.snapshot.providers, dict[str, Provider])
+        is_same = is_same and _addresses(old_providers) == _addresses(self.today.params.providers_of_target())
         if is_same and not any(map(self._has_changed, files_named_by_target(self.today))):
             return "its files and params are the same as today's"
         return None

@@ -55,6 +55,7 @@ def take_snapshot(suite: Suite, acceptance: Acceptance, copies: Path) -> Snapsho
         shutil.copyfile(tree.root / name, copies / files[name].digest)
     return Snapshot(
         generate=msgspec.to_builtins(suite.params.generate),
+        providers=msgspec.to_builtins(suite.params.providers_of_target()),
         rubric=suite.params.judge.rubric,
         judge_prompt=suite.params.judge.prompt,
         files=files,

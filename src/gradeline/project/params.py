@@ -1,5 +1,6 @@
 """`params.yaml`."""
 
+import re
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -13,6 +14,17 @@ from gradeline.project import layout
 
 Share = Annotated[float, Meta(ge=0, le=1)]
 Concurrency = Annotated[int, Meta(ge=1, le=1000)] | Literal["auto"]
+
+
+APIS = ("anthropic", "openai", "ollama")
+_OTHER_KINDS = ("python", "command", "http", "https", "stored", "none")
+
+
+class Provider(Struct):
+    api: Literal["anthropic", "openai", "ollama"] | None = None  # left out, it is the entry's own name
+    base_url: str = ""
+    key_env: str = ""
+    requests_per_minute: Annotated[float, Meta(ge=0.1)] | None = None
 
 
 class Data(Struct):
@@ -95,6 +107,11 @@ class Params(Struct):
     agree: Agree = field(default_factory=Agree)
     probe: Probe = field(default_factory=Probe)
     gate: Gate = field(default_factory=Gate)
+    providers: dict[str, Provider] = {}
+
+    def providers_of_target(self) -> dict[str, Provider]:
+        name = self.generate.model.partition(":")[0]
+        return {name: self.providers[name]} if name in self.providers else {}
 
 
 def read_raw_params(root: Path) -> dict[str, Any]:
@@ -107,15 +124,45 @@ def read_raw_params(root: Path) -> dict[str, Any]:
     return raw
 
 
+def _read_provider(name: str, entry: object) -> Provider:
+    """No message repeats a value, since it may be a key that was put in the wrong place."""
+    if name in _OTHER_KINDS or not re.fullmatch(r"[\w.-]+", name):
+        raise ValueError("cannot be a provider's name; use letters and digits, and no other kind of model's name")
+    if isinstance(entry, dict) and {"api_key", "key"} & entry.keys():
+        raise ValueError("holds a key, which would be committed; put it in a variable, and name that in key_env")
+    provider = convert(_given(entry or {}), Provider)
+    if provider.api is None and name not in APIS:
+        raise ValueError(f"needs `api`: {', '.join(APIS)}")
+    if provider.key_env and not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]{0,60}", provider.key_env):
+        raise ValueError("key_env: needs the name of the variable that holds the key, with no $")
+    return provider
+
+
+def _given(section: object) -> object:
+    """A key with nothing after it counts as left out."""
+    return {key: value for key, value in section.items() if value is not None} if isinstance(section, dict) else section
+
+
+def _read_providers(section: object, place: str, faults: Faults) -> dict[str, Provider]:
+    providers = {}
+    if not isinstance(section, dict):
+        faults.add(f"{place}:{line_of(section)}: providers", "needs a mapping from each name to its api and base_url")
+        return {}
+    for name, entry in section.items():
+        with faults.at(f"{place}:{line_of(entry if isinstance(entry, dict) else section)}: providers.{name}"):
+            providers[name] = _read_provider(name, entry)
+    return providers
+
+
 def read_params(root: Path) -> Params:
     """Reads and validates the params. Sections that gradeline does not know are left to the team's own stages."""
-    raw, faults, sections = read_raw_params(root), Faults(), {}
+    raw, faults, place = read_raw_params(root), Faults(), str(root / layout.PARAMS)
+    sections: dict[str, Any] = {"providers": _read_providers(raw.get("providers") or {}, place, faults)}
     for name, kind in field_types(Params).items():
-        section = raw.get(name) or {}
-        with faults.at(f"{root / layout.PARAMS}:{line_of(section)}: {name}"):
-            if isinstance(section, dict):
-                section = {key: value for key, value in section.items() if value is not None}
-            sections[name] = convert(section, kind)
+        if name not in sections:
+            section = raw.get(name) or {}
+            with faults.at(f"{place}:{line_of(section)}: {name}"):
+                sections[name] = convert(_given(section), kind)
     faults.raise_any()
     params = Params(**sections)
     if params.data.checks:

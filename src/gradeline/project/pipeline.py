@@ -29,6 +29,8 @@ class Pipeline:
         names = [name for name in self.stages[stage].get("params", []) if isinstance(name, str)]
         if stage == "prepare":
             names.append("data")  # even if dvc.yaml does not say so, or `verify` would miss an edit to data.checks
+            if self.raw_params.get("providers"):
+                names.append("providers")  # dvc.yaml cannot list what may be absent; fingerprints pass it on
         return {name: self.param(name) for name in names}
 
     def _path(self, text: str) -> Path:

@@ -4,11 +4,13 @@ import os
 from functools import cached_property
 from pathlib import Path
 
+from gradeline.common.errors import GradelineError
 from gradeline.common.git import git, repository_root
 from gradeline.project.params import Params, read_params
 from gradeline.project.pipeline import Pipeline
 from gradeline.project.results import Files
 from gradeline.project.runs import Baseline, Run, read_baseline
+from gradeline.project.variables import read_env_file
 
 
 class Project:
@@ -62,6 +64,27 @@ class Project:
     def env_files(self) -> list[Path]:
         """Where an application's `.env` usually is, whether or not there is one."""
         return list(dict.fromkeys([self.folder / ".env", self.repository / ".env"]))
+
+    @property
+    def env_files_with_checkouts(self) -> list[Path]:
+        """An experiment's copy of the repository lacks what git ignores, so the real checkout's files count too."""
+        pairs = [(path, self.checkout / path.relative_to(self.repository)) for path in self.env_files]
+        return list(dict.fromkeys(path for pair in pairs for path in pair))
+
+    def load_env_files(self) -> list[str]:
+        """Sets the variables of `.env` files that the shell has not set, and returns their names."""
+        added = []
+        for path in self.env_files_with_checkouts:
+            for name, value in read_env_file(path, expand=True).items():
+                if name not in os.environ:
+                    try:
+                        os.environ[name] = value
+                    except ValueError:
+                        raise GradelineError(
+                            f"{path}: holds a character that no variable can; save it as UTF-8"
+                        ) from None
+                    added.append(name)
+        return added
 
     def run(self) -> Run:
         """The run on disk, whether or not it is current."""

@@ -64,7 +64,7 @@ def settings_in(values: Mapping[str, str], not_secret: Collection[str]) -> dict[
     return {name: value for name, value in own.items() if without_secrets(name, value, not_secret) == value}
 
 
-def read_env_file(path: Path) -> dict[str, str]:
+def read_env_file(path: Path, *, expand: bool = False) -> dict[str, str]:
     """The variables of a `.env` file, or none if there is no such file."""
     if not path.is_file():
         return {}
@@ -73,7 +73,7 @@ def read_env_file(path: Path) -> dict[str, str]:
     from dotenv import dotenv_values
 
     text = path.read_text(encoding="utf-8-sig", errors="replace")
-    values = dotenv_values(stream=StringIO(text), interpolate=False)
+    values = dotenv_values(stream=StringIO(text), interpolate=expand)
     return {name: value for name, value in values.items() if value is not None}
 
 

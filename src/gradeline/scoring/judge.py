@@ -19,6 +19,7 @@ from gradeline.core.output import Answer
 from gradeline.core.reply import Reply
 from gradeline.core.rubric import Rubric
 from gradeline.parsing.templates import Prompt
+from gradeline.project.params import Params
 from gradeline.scoring import prompts
 from gradeline.scoring.judge_replies import read_verdict
 
@@ -64,10 +65,14 @@ class Judge(ABC):
         """Only a model has a prompt."""
         return self
 
+    def call(self, question: Question, fault: str = "", asks_so_far: int = 0) -> Call:
+        call = Call.of(self.model, "judge", self.body(question, fault), question.sample, (self.seed, asks_so_far))
+        return call._replace(case_id=question.case.id)
+
     def vote(self, question: Question) -> Driver[Vote]:
         vote, fault = Vote(), ""
         for asks_so_far in range(MOST_ASKS):
-            call = Call.of(self.model, "judge", self.body(question, fault), question.sample, (self.seed, asks_so_far))
+            call = self.call(question, fault, asks_so_far)
             reply = yield from ask(call)
             vote.request = vote.request or call.request
             vote.replies.append(reply)
@@ -87,9 +92,9 @@ class Judge(ABC):
 class ModelJudge(Judge):
     model: ChatModel
 
-    def __init__(self, name: str, options: dict[str, Any], seed: int, prompt: Prompt) -> None:
-        super().__init__(options, seed)
-        self.model = chat_model(name, options, "python")
+    def __init__(self, params: Params, name: str, options: dict[str, Any], prompt: Prompt) -> None:
+        super().__init__(options, params.judge.seed)
+        self.model = chat_model(name, options, params.providers, "python")
         self.prompt = prompt
 
     def body(self, question: Question, fault: str) -> Body:

@@ -40,7 +40,7 @@ class Panel:
     def _judge(self, name: str) -> Judge:
         if name.startswith("python:"):
             return PythonJudge(self.own_code, name, self._options(name))
-        return ModelJudge(name, self._options(name), self.params.seed, self.prompt)
+        return ModelJudge(self.own_code.project.params, name, self._options(name), self.prompt)
 
     def _options(self, name: str) -> dict[str, Any]:
         """Options under a member's name are for that member alone."""
@@ -68,6 +68,10 @@ class Panel:
         if question := self.question(case, output):
             return Findings(judgement=(yield from self.judge(question)))
         return Findings()
+
+    def request(self, question: Question) -> str:
+        """What `judge` would give as its judgement's `request`."""
+        return digest([judge.call(question).request for judge in self.judges])
 
     def judge(self, question: Question) -> Driver[Judgement]:
         cast = yield from together([judge.vote(question) for judge in self.judges])

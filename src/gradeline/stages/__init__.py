@@ -28,5 +28,7 @@ def main() -> None:
     if stage not in known:
         sys.exit(unknown("stage", stage, known))
     with run_as_program():
-        run_stage(Project(Path()), stage)
+        project = Project(Path())
+        project.load_env_files()
+        run_stage(project, stage)
     gc.freeze()  # spares the collector's scans at exit

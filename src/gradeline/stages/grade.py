@@ -33,10 +33,11 @@ def _inputs(suite: Suite, rubric_files: set[str]) -> Inputs:
 
 def _judge_costs(suite: Suite, grades: list[Grade]) -> Iterator[tuple[str, float | None]]:
     """The cost of each call, by its key, since cases with the same output can share a call."""
-    models = {judge.model.name: judge.model for judge in suite.panel.judges}
-    for grade in grades:
-        for reply in grade.replies:
-            yield reply.key, suite.caller.prices.cost(models[reply.model], reply)
+    models = [judge.model for judge in suite.panel.judges]
+    for reply in (reply for grade in grades for reply in grade.replies):
+        named = [model for model in models if model.stored_name == reply.model]
+        model = next((model for model in named if model.endpoint_hash == reply.endpoint), named[0])
+        yield reply.key, suite.caller.prices.cost(model, reply)
 
 
 def _plot_rows(metrics: GradeMetrics) -> Iterator[list[object]]:

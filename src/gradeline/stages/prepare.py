@@ -47,7 +47,7 @@ def run(project: Project) -> StageResult:
     suite, labels, dropped = read_inputs(Caller(project, in_stage=True))
     freshness = Freshness(project)
     freshness.refuse_newer_results()
-    suite.caller.budget.reset()  # a run starts here
+    suite.caller.budget.start_afresh()  # a run starts here
     finish_swap(project)
     for folder in (layout.RUBRICS, layout.BASELINE.parent):
         # Later stages depend on them, and git keeps no empty folder.

@@ -92,7 +92,7 @@ class CallingTarget(Target):
             return self.body(case, Try(number, session=os.urandom(16).hex()))
 
         call = Call.of(self.model, "target", self.body(case, IN_KEYS), number, self.salt)
-        return call._replace(make_body=make_body, budget_ms=tightest_time_budget(case.checks))
+        return call._replace(make_body=make_body, budget_ms=tightest_time_budget(case.checks), case_id=case.id)
 
     def read(self, reply: Reply) -> Output:
         return output_of(reply, self.caller.prices.cost(self.model, reply))

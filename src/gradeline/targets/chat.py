@@ -20,7 +20,7 @@ class ChatTarget(CallingTarget):
 
     def __init__(self, caller: Caller, other_kinds: Sequence[str]) -> None:
         super().__init__(caller)
-        self.model = chat_model(self.params.model, self.params.options, *other_kinds)
+        self.model = chat_model(self.params.model, self.params.options, self.project.params.providers, *other_kinds)
         if self.params.tools:
             self.tools = read_tools(self.project.root / self.params.tools)
 

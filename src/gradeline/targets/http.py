@@ -17,6 +17,7 @@ class Options(msgspec.Struct):
     request: Any = msgspec.field(default_factory=lambda: {"input": "{{ input }}"})
     answer: str = "$"
     headers: dict[str, str] = {}
+    max_tokens: int | None = None  # a new suite has it among its options, for models; it is not sent
 
 
 class HttpTarget(CallingTarget):

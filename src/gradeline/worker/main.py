@@ -121,10 +121,15 @@ class Server:
             if can_fork:
                 self.make_forks(reseed_first=False)
 
+    def _call_hook(self, request: Request) -> Any:
+        if "max_tokens" in request.options and not values.takes_option(self.hook, "max_tokens"):
+            del request.options["max_tokens"]  # a new suite has it among its options, for models
+        return self.hook(*request.arguments, **request.options)
+
     def _answer_sync(self, request: Request) -> None:
         started = _Clock()
         try:
-            value = values.as_json(values.gathered(self.hook(*request.arguments, **request.options)))
+            value = values.as_json(values.gathered(self._call_hook(request)))
         except BaseException as error:
             self._fail(request, error, started)
         else:
@@ -155,7 +160,7 @@ class Server:
         started = _Clock()
         try:
             async with asyncio.timeout(request.timeout) as limit:
-                value = await values.awaited(self.hook(*request.arguments, **request.options))
+                value = await values.awaited(self._call_hook(request))
             text = values.as_json(values.gathered(value))
         except BaseException as error:
             if limit.expired():

@@ -1,5 +1,6 @@
 """Turning what a hook returned, or raised, into JSON or text."""
 
+import inspect
 import json
 from collections.abc import AsyncIterator, Awaitable, Iterator, Mapping
 from functools import cache
@@ -84,3 +85,8 @@ def status_code(error: BaseException) -> int | None:
     """As the providers' SDKs, httpx and requests give it."""
     code = getattr(error, "status_code", None) or getattr(getattr(error, "response", None), "status_code", None)
     return code if isinstance(code, int) else None
+
+
+def takes_option(hook: Any, name: str) -> bool:
+    parameters = inspect.signature(hook).parameters.values()
+    return any(parameter.name == name or parameter.kind is parameter.VAR_KEYWORD for parameter in parameters)

@@ -15,7 +15,8 @@ gate:
 generate:
   concurrency: auto
   model: http://127.0.0.1:9/ask
-  options: {}
+  options:
+    max_tokens: 4096
   prompt: data/prompts/system.md
   repeats: 2
   seed: 1
@@ -23,7 +24,8 @@ generate:
 judge:
   concurrency: auto
   model: anthropic:claude-opus-5-6
-  options: {}
+  options:
+    max_tokens: 4096
   prompt: data/prompts/judge.md
   rubric: none
   seed: 0

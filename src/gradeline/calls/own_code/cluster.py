@@ -11,7 +11,8 @@ from concurrent.futures import CancelledError
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from gradeline.calls.model import Body, RejectedError, TransientError
+from gradeline.calls.errors import RejectedError, TransientError
+from gradeline.calls.model import Body
 from gradeline.calls.own_code.context import OwnCode
 from gradeline.calls.own_code.guardian import Guardian
 from gradeline.calls.own_code.tracker import Tracker

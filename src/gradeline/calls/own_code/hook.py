@@ -4,7 +4,7 @@ import json
 from typing import Any, NamedTuple
 
 from gradeline.calls import settings
-from gradeline.calls.model import RejectedError
+from gradeline.calls.errors import RejectedError
 from gradeline.calls.own_code.context import OwnCode
 from gradeline.calls.own_code.pool import Pool
 from gradeline.calls.own_code.process import GRACE_SECONDS, Answer, Worker, WorkerEndedError

@@ -15,16 +15,17 @@ from functools import cached_property
 import msgspec
 
 from gradeline.calls import settings
-from gradeline.calls.model import Body, Call, Model, RejectedError, TransientError
+from gradeline.calls.errors import RejectedError, TransientError
+from gradeline.calls.model import Body, Call, Model
 from gradeline.calls.own_code.context import OwnCode
 from gradeline.calls.own_code.hook import Hook, HookError
 from gradeline.calls.own_code.pool import MOST_PROCESSES
 from gradeline.calls.own_code.tracker import Tracker
 from gradeline.calls.replies import reply_from_own_code
 from gradeline.calls.secrets import Secrets
-from gradeline.calls.web import one_line
 from gradeline.common.errors import GradelineError
 from gradeline.common.hashes import digest
+from gradeline.common.wording import one_line
 from gradeline.core.reply import Reply
 from gradeline.parsing.values import TOO_DEEP
 from gradeline.project.params import Concurrency

@@ -1,19 +1,20 @@
-"""Model providers. `NAME:model` is served by the class `Provider` in the module NAME of this folder."""
+"""The APIs. Each module here has a class `Provider`, and its name is a value of `api` in the params."""
 
+from collections.abc import Mapping
 from importlib import import_module
-from pathlib import Path
 from typing import Any
 
+from gradeline.calls.access import Access
 from gradeline.calls.chat import ChatModel
-from gradeline.common.errors import GradelineError, unknown
+from gradeline.common.errors import GradelineError
+from gradeline.project.params import Provider
 
 
-def chat_model(name: str, options: dict[str, Any], *other_kinds: str) -> ChatModel:
+def chat_model(name: str, options: dict[str, Any], providers: Mapping[str, Provider], *other_kinds: str) -> ChatModel:
+    """`other_kinds` are what else could stand before the colon, for the message about a misspelling."""
     provider, _, model_id = name.partition(":")
-    known = [path.stem for path in Path(__file__).parent.glob("[a-z]*.py")]
-    if provider not in known:
-        raise GradelineError(f"{unknown('provider', provider, [*known, *other_kinds])}; write PROVIDER:NAME")
+    access = Access.of(provider, providers, other_kinds)
     if not model_id.strip():
         raise GradelineError(f"'{name}' names no model; write {provider}:NAME")
-    model: ChatModel = import_module(f"{__name__}.{provider}").Provider(name, options)
+    model: ChatModel = import_module(f"{__name__}.{access.api}").Provider(access, model_id, options)
     return model

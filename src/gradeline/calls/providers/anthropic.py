@@ -1,42 +1,52 @@
 """Anthropic's Messages API and Message Batches, through the official SDK."""
 
 import gc
-import json
-import os
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
-from gradeline.calls import settings, web
-from gradeline.calls.batches import BatchModel
-from gradeline.calls.chat import Chat, cut_off_error
-from gradeline.calls.model import Body, Call, RejectedError, TransientError
+from gradeline.calls.access import Access
+from gradeline.calls.batches import BatchGoneError, BatchModel
+from gradeline.calls.chat import Chat, Fallback, cut_off_error
+from gradeline.calls.errors import FaultError, RejectedError, TransientError
+from gradeline.calls.model import Body
 from gradeline.calls.secrets import Secrets
+from gradeline.calls.statuses import name_in, read_reply
 from gradeline.common.errors import GradelineError, unknown
 from gradeline.core.message import Action, Message
 from gradeline.core.reply import Reply
 
 if TYPE_CHECKING:
-    import anthropic
+    from gradeline.calls.providers.anthropic_sdk import Client
 
-KEY = "ANTHROPIC_API_KEY"
+OFFICIAL = "https://api.anthropic.com"
 MAX_TOKENS = 8192  # thinking counts against it
 OPTIONS = ("max_tokens", "effort", "thinking", "stop_sequences", "tool_choice", "service_tier", "metadata")
 _SYSTEM_ROLES = ("system", "developer")
 _FINISHED = ("end_turn", "stop_sequence", "tool_use")
+_ABOUT_THE_FORMAT = re.compile(r"schema|grammar|output.?(format|config)|structured.?output", re.IGNORECASE)
+
+
+def _with_no_format(body: Body) -> Body:
+    config = {name: value for name, value in body.get("output_config", {}).items() if name != "format"}
+    rest = {name: value for name, value in body.items() if name != "output_config"}
+    return rest | ({"output_config": config} if config else {})
+
+
+NO_FORMAT = Fallback("refuses the verdict's JSON schema, so the judge's prompt alone gives the form", _with_no_format)
 
 
 class Provider(BatchModel):
-    concurrency = (8, 256)
+    concurrency = (8, 1000)
     hosted = True
-    advice = "Check the network and ANTHROPIC_BASE_URL."
     max_batch_calls, max_batch_bytes = 100_000, 250_000_000
-    client: "anthropic.Anthropic"
+    client: "Client"
 
-    def __init__(self, name: str, options: dict[str, Any]) -> None:
-        super().__init__(name, options)
-        self.url = os.environ.get("ANTHROPIC_BASE_URL") or None  # left to the SDK, whose profile may name one
-        self.endpoint = web.without_credentials(self.url or "https://api.anthropic.com")
+    def __init__(self, access: Access, model_id: str, options: dict[str, Any]) -> None:
+        super().__init__(access, access.given_url or OFFICIAL, model_id, options)
+        self.reports_overload = True
+        self.advice = f"Check the network and {access.url_setting}."
         for option in options:
             if option in ("temperature", "top_p", "top_k", "seed"):
                 raise GradelineError(f"Anthropic's API takes no '{option}'; remove it from the options")
@@ -60,64 +70,26 @@ class Provider(BatchModel):
             ]
         return body | ({"output_config": config} if config else {})
 
+    @property
+    def most_tokens_out(self) -> int | None:
+        limit = self.options.get("max_tokens", MAX_TOKENS)
+        return limit if isinstance(limit, int) else None
+
     def connect(self, secrets: Secrets) -> None:
-        if hasattr(self, "client"):
-            return
-        with _collector_paused():
-            import anthropic
-            import httpx2
-        self._tls = httpx2.create_ssl_context()
-        self._idle: list[anthropic.Anthropic] = []
-        timeout = anthropic.Timeout(settings.timeout(), connect=web.CONNECT_SECONDS)
-        key, http = web.key_from(KEY) or None, anthropic.DefaultHttpxClient(verify=self._tls)
-        try:
-            client = anthropic.Anthropic(
-                api_key=key, base_url=self.url, max_retries=0, timeout=timeout, http_client=http
-            )
-        except anthropic.AnthropicError as error:
-            raise GradelineError(f"{self.name} has no usable credentials ({error}). Set {KEY}.") from None
-        if not (client.api_key or client.auth_token or client.credentials):
-            raise GradelineError(f"{self.name} needs a key. Set {KEY}, then run the same command.")
-        self.client = client
+        if not hasattr(self, "client"):
+            with _collector_paused():
+                from gradeline.calls.providers.anthropic_sdk import Client
+            self.client = Client(self.access, self.name)
 
-    @contextmanager
-    def _translated(self, *, gone_is_rejected: bool = False) -> Iterator[None]:
-        import anthropic
-        import httpx2
+    def post(self, body: Body) -> Reply:
+        reply = read_reply(self.client.create_message(body), self._read, self.name, self.access.key_setting)
+        if reply.is_provider_fault:
+            raise FaultError(reply.error or "", bill=reply)
+        return reply
 
-        try:
-            yield
-        except anthropic.APIStatusError as error:
-            if gone_is_rejected and error.status_code == 404:
-                raise RejectedError("the batch is gone") from None
-            raise web.failure(
-                error.status_code, error.response.headers, error.response.content, self.name, KEY
-            ) from None
-        except (anthropic.APIConnectionError, httpx2.TransportError, json.JSONDecodeError) as error:
-            unreachable = isinstance(error.__cause__, httpx2.ConnectError | httpx2.ConnectTimeout)
-            raise TransientError(str(error), unreachable=unreachable) from None
-        except anthropic.AnthropicError as error:
-            raise GradelineError(f"{self.name}: {error}") from None
-
-    @contextmanager
-    def _free_client(self) -> Iterator["anthropic.Anthropic"]:
-        """One for each call in flight: a shared client scans all of its connections twice a call, under a lock."""
-        import anthropic
-
-        try:
-            client = self._idle.pop()
-        except IndexError:
-            client = self.client.with_options(http_client=anthropic.DefaultHttpxClient(verify=self._tls))
-        try:
-            yield client
-        finally:
-            self._idle.append(client)
-
-    def send(self, call: Call) -> Reply:
-        with self._translated(), self._free_client() as client:
-            # Raw, because the SDK's own parsing is slow and accepts anything as a message.
-            content = client.messages.with_raw_response.create(**call.body_to_send()).http_response.content
-        return web.parse(content, self._read)
+    def fallback_for(self, body: Body, refusal: str) -> Fallback | None:
+        has_schema = "format" in body.get("output_config", {})
+        return NO_FORMAT if has_schema and _ABOUT_THE_FORMAT.search(refusal) else None
 
     def _read(self, message: Any) -> Reply:
         blocks, usage, stop = message["content"], message["usage"], message["stop_reason"]
@@ -135,7 +107,7 @@ class Provider(BatchModel):
             actions=[Action(block["name"], block["input"]) for block in blocks if block["type"] == "tool_use"],
             error=error,
             turns=1,
-            served_model=web.name_in(message, "model"),
+            served_model=name_in(message, "model"),
             tokens_in=int(usage["input_tokens"]) + read + written,
             tokens_out=int(usage["output_tokens"]),
             tokens_cache_read=read,
@@ -144,16 +116,16 @@ class Provider(BatchModel):
 
     def submit(self, bodies: dict[str, Body]) -> str:
         requests: list[Any] = [{"custom_id": key, "params": body} for key, body in bodies.items()]
-        with self._translated():
-            batch = self.client.messages.batches.create(requests=requests)
+        with self.client.translated_errors():
+            batch = self.client.sdk.messages.batches.create(requests=requests)
         if not getattr(batch, "id", None):
             raise TransientError("the answer names no batch")
         return batch.id
 
     def batches_since(self, moment: float, size: int) -> list[str]:
         found = []
-        with self._translated():
-            for batch in self.client.messages.batches.list(limit=100):  # newest first
+        with self.client.translated_errors():
+            for batch in self.client.sdk.messages.batches.list(limit=100):  # newest first
                 if batch.created_at.timestamp() < moment:
                     break
                 if sum(batch.request_counts.model_dump().values()) == size:
@@ -161,17 +133,19 @@ class Provider(BatchModel):
         return found
 
     def has_ended(self, batch: str) -> bool:
-        with self._translated(gone_is_rejected=True):
-            return getattr(self.client.messages.batches.retrieve(batch), "processing_status", None) == "ended"
+        with self.client.translated_errors(if_not_found=BatchGoneError()):
+            return getattr(self.client.sdk.messages.batches.retrieve(batch), "processing_status", None) == "ended"
 
     def results(self, batch: str) -> dict[str, Reply | Exception]:
-        with self._translated(gone_is_rejected=True):
-            items: list[Any] = [item.to_dict() for item in self.client.messages.batches.results(batch)]
+        with self.client.translated_errors(if_not_found=BatchGoneError()):
+            items: list[Any] = [item.to_dict() for item in self.client.sdk.messages.batches.results(batch)]
         return {item["custom_id"]: self._outcome(item["result"]) for item in items}
 
     def _outcome(self, result: Any) -> Reply | Exception:
         if result["type"] == "succeeded":
-            return self._read(result["message"])
+            reply = self._read(result["message"])
+            reply.batch = True
+            return FaultError(reply.error or "", bill=reply) if reply.is_provider_fault else reply
         error = result.get("error", {}).get("error", {})
         if error.get("type") == "invalid_request_error":
             return RejectedError(f"invalid request: {error.get('message')}")

@@ -5,7 +5,7 @@ from typing import Any, Literal, NamedTuple, TypeVar
 
 import msgspec
 
-from gradeline.calls.model import RejectedError
+from gradeline.calls.errors import RejectedError
 from gradeline.common.errors import GradelineError, unknown
 from gradeline.core.case import Case, CheckSpec
 from gradeline.core.grade import CheckResult
