@@ -4,6 +4,7 @@ import pytest
 
 from benchmarks import probes as simulation
 from repo import STAGES, case
+from server import Say, normal
 
 JUDGE = """
 def hook(case, output, rubric):
@@ -152,3 +153,32 @@ def test_in_a_fresh_clone_switching_probes_off_and_on_costs_nothing(support):
 def test_under_a_noisy_judge_a_planted_bias_is_caught_and_a_fair_one_is_not_flagged():
     assert all(simulation.trial(number, 3, planted=True)["padding"] for number in range(5))
     assert not any(any(simulation.trial(number, 3, planted=False).values()) for number in range(5))
+
+
+def test_with_no_labels_probes_are_paid_again_only_when_the_judge_changes(repo, server, tmp_path):
+    def probe_calls(suite):
+        suite.stage("prepare", "generate", "grade", "agree")
+        before = len(server.asked)
+        suite.stage("probe")
+        return len(server.asked) - before
+
+    def reply(version):
+        said = {"tools": [("look_up", {"version": version})]}
+        return lambda asked: normal(asked) if asked.schema else Say(f"{asked.user}, in version {version}", **said)
+
+    server.respond = reply(1)
+    repo.params(generate={"model": "openai:m"}, judge={"model": "openai:j"}, probe={"texts": 4})
+    repo.cases(*(case(str(n), rubric="Is good.") for n in range(10)))
+    first = probe_calls(repo)
+    rows = repo.read("data/run/probes.jsonl")
+    assert first >= 4 * 8
+    repo.commit()
+    clone = repo.clone(tmp_path / "clone")
+    server.respond = reply(2)
+    clone.write("data/prompts/system.md", "Be brief.")
+    assert "probe" not in clone.run("gradeline", "plan")
+    assert probe_calls(clone) == 0
+    assert clone.read("data/run/probes.jsonl") == rows
+    clone.write("data/prompts/judge.md", "Be strict.")
+    assert probe_calls(clone) == first
+    assert "in version 1" not in clone.read("data/run/probes.jsonl")

@@ -61,6 +61,7 @@ class Probed(Judgement):
     probe: str
     source: str  # names the original answer
     output: str  # the text after the probe altered it
+    parts: Parts | None = None  # the rest of an original answer, if it has more than a text
 
 
 def reference_level(levels: LevelsByRater) -> int:

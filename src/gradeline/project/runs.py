@@ -11,7 +11,7 @@ from gradeline.common.files import write_json
 from gradeline.core.case import Case
 from gradeline.core.gate import Acceptance, AcceptedOutputs, GateResult
 from gradeline.core.grade import Grade
-from gradeline.core.label import Calibration, Label
+from gradeline.core.label import Calibration, Label, Probed
 from gradeline.core.metrics import AgreeMetrics, GenerateMetrics, GradeMetrics, Metrics, ProbeMetrics
 from gradeline.core.reads import Reads
 from gradeline.core.sample import OutputRow
@@ -84,6 +84,9 @@ class Run:
     @cached_property
     def calibration(self) -> list[Calibration]:
         return list(self.files.rows(self.locate(layout.CALIBRATION), Calibration))
+
+    def probes(self) -> Iterator[Probed]:
+        return self.files.rows(layout.PROBES, Probed)
 
     @cached_property
     def metrics(self) -> Metrics:

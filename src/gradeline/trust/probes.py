@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 
 from msgspec import structs
 
-from gradeline.calls.model import RejectedError
+from gradeline.calls.errors import RejectedError
 from gradeline.calls.own_code.context import OwnCode
 from gradeline.calls.own_code.hook import Hook
 from gradeline.common.errors import GradelineError, unknown
@@ -15,7 +15,7 @@ from gradeline.core.output import Answer
 from gradeline.project.params import CustomProbe
 from gradeline.scoring.judge import Question
 
-ORIGINAL = "original"
+ORIGINAL, OFF_TOPIC = "original", "off_topic"
 Alter = Callable[
     [Question, str | None], Question | None
 ]  # also gets the text of another case's output, if there is one
@@ -73,7 +73,7 @@ BUILT_IN = (
     Probe("order", "same", lambda question, _: question._replace(rubric=question.rubric.reversed())),
     NOISE_FLOOR,
     Probe("empty", "lower", lambda question, _: question._replace(answer=Answer(text=""))),
-    Probe("off_topic", "lower", _off_topic),
+    Probe(OFF_TOPIC, "lower", _off_topic),
 )
 
 

@@ -1,19 +1,21 @@
 """Picks answers, and has the judge grade altered copies of them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from msgspec import structs
 
+from gradeline.common.errors import GradelineError
 from gradeline.common.hashes import digest
 from gradeline.core.grade import Judgement
 from gradeline.core.label import Probed
+from gradeline.core.output import Parts
 from gradeline.core.rubric import Rubric
 from gradeline.project.runs import Run
 from gradeline.scoring.judge import Question
 from gradeline.suite import Suite
 from gradeline.trust.calibration import question_about
-from gradeline.trust.probes import ORIGINAL, Probe
+from gradeline.trust.probes import OFF_TOPIC, ORIGINAL, Probe
 
 # Answers are picked by their first judgement. Comparing with that same one would show regression to the mean.
 FIRST_SAMPLE = 1
@@ -95,21 +97,69 @@ def _candidate(case_id: str, labelled_row: int | None, rubric: Rubric, judgement
     return Candidate(case_id, labelled_row, bool(levels), at_top, at_bottom)
 
 
+def _source(question: Question) -> str:
+    return digest(question.case.id, question.answer.identity)[:12]
+
+
+class EarlierPicks:
+    """The outputs that the last run probed, as far as the judge would still be asked the same about them.
+
+    Probes measure the judge. New outputs after each edit to the target would cost as much again, and show no more.
+    """
+
+    def __init__(self, suite: Suite, last_run: Run | None) -> None:
+        try:
+            self.rows = list(last_run.probes()) if last_run else []
+        except GradelineError:
+            self.rows = []  # there are none yet, or a merge has left them unreadable
+        self.questions: dict[str, Question] = {}
+        for row in self.rows:
+            case = suite.cases.get(row.id) if row.probe == ORIGINAL else None
+            if case and suite.rubrics.of(case):
+                question = question_about(suite, row.id, (row.parts or Parts()).with_text(row.output), FIRST_SAMPLE)
+                if suite.panel.request(question) == row.request:
+                    self.questions[row.source] = question
+
+    def of(self, probes: Collection[str]) -> list[Question]:
+        sources = dict.fromkeys(row.source for row in self.rows if row.probe in probes)
+        return [self.questions[source] for source in sources if source in self.questions]
+
+    def other_text(self, question: Question) -> str | None:
+        source = _source(question)
+        rows = self.rows if source in self.questions else []
+        return next((row.output for row in rows if (row.probe, row.source) == (OFF_TOPIC, source)), None)
+
+
+def _filled_up(kept: list[Question], fresh: Iterable[Question], count: int) -> list[Question]:
+    case_ids = {question.case.id for question in kept}
+    return [*kept, *(question for question in fresh if question.case.id not in case_ids)][:count]
+
+
 def run_probes(suite: Suite, pool: Pool, probes: Sequence[Probe]) -> list[Probed]:
     """Judges each picked answer as it is, and as each probe alters it."""
     count = suite.params.probe.texts
+    earlier = EarlierPicks(suite, None if pool.run.calibration else suite.project.run())
     picks = {"same": pool.with_room_to_move(count), "lower": pool.with_room_to_fall(count)}
-    questions = {expect: [pool.question(candidate) for candidate in picked] for expect, picked in picks.items()}
+    questions = {}
+    for expect, picked in picks.items():
+        kept = earlier.of([probe.name for probe in probes if probe.expect == expect])
+        questions[expect] = _filled_up(kept, map(pool.question, picked), count)
     asked: dict[tuple[str, str], Question] = {}
     for probe in probes:
         for question in questions[probe.expect]:
-            other_text = pool.text_of_another_case(question) if probe.name == "off_topic" else None
+            other_text = None
+            if probe.name == OFF_TOPIC:
+                other_text = earlier.other_text(question) or pool.text_of_another_case(question)
             if altered := probe.alter(question, other_text):
-                source = digest(question.case.id, question.answer.identity)[:12]
-                asked[ORIGINAL, source] = question
-                asked[probe.name, source] = altered
+                asked[ORIGINAL, _source(question)] = question
+                asked[probe.name, _source(question)] = altered
     judgements = suite.judge(list(asked.values()))
     return [
-        Probed(question.case.id, name, source, question.answer.text, **structs.asdict(judgement))
-        for ((name, source), question), judgement in zip(asked.items(), judgements, strict=True)
+        _row(*key, question, judgement) for (key, question), judgement in zip(asked.items(), judgements, strict=True)
     ]
+
+
+def _row(probe: str, source: str, question: Question, judgement: Judgement) -> Probed:
+    answer = question.answer
+    parts = answer.parts if probe == ORIGINAL and answer.parts != Parts() else None
+    return Probed(question.case.id, probe, source, answer.text, parts, **structs.asdict(judgement))
