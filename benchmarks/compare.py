@@ -51,6 +51,7 @@ class Scenario:
     mock: str = ""
     second_run: str = ""  # time a second run instead: "same" inputs, or 1% "edited"
     function: str = ""  # the target is this function of peers/application.py, which calls the model through the SDK
+    cap: str = "1000"  # in dollars; the peers have none
 
 
 SCENARIOS = {
@@ -60,6 +61,10 @@ SCENARIOS = {
     "edit": Scenario(1000, 64, second_run="edited"),
     "default": Scenario(1000, 0, "--latency-ms 200"),
     "limited": Scenario(1000, 0, "--latency-ms 200 --latency-sigma 0.5 --max-rps 50"),
+    "ten-at-once": Scenario(1000, 0, "--latency-ms 200 --max-concurrency 10"),
+    "varied": Scenario(1000, 0, "--latency-ms 2000 --latency-sigma 0.7"),
+    "default-capped": Scenario(1000, 0, "--latency-ms 200", cap=""),
+    "varied-capped": Scenario(1000, 0, "--latency-ms 2000 --latency-sigma 0.7", cap=""),
     "scale": Scenario(10_000, 64),
     "own-async": Scenario(1000, 0, "--latency-ms 200", function="answer_async"),
     "own-sync": Scenario(500, 0, "--latency-ms 1000", function="answer"),
@@ -119,7 +124,7 @@ def command(tool: str, scenario: Scenario) -> list[str]:
     }[tool]
 
 
-def environment(home: Path, url: str, concurrency: int) -> dict[str, str]:
+def environment(home: Path, url: str, scenario: Scenario) -> dict[str, str]:
     off = ("TELEMETRY", "UPDATE", "REMOTE_GENERATION", "SHARING")
     return {
         "PATH": os.environ["PATH"],
@@ -128,10 +133,10 @@ def environment(home: Path, url: str, concurrency: int) -> dict[str, str]:
         "ANTHROPIC_API_KEY": "dummy",
         "ANTHROPIC_BASE_URL": url,
         "DVC_NO_ANALYTICS": "1",
-        "GRADELINE_MAX_USD": "1000",
+        "GRADELINE_MAX_USD": scenario.cap,
         "INSPECT_EVAL_CTL_SERVER": "false",
         **{f"PROMPTFOO_DISABLE_{feature}": "1" for feature in off},
-        **({"GRADELINE_CONCURRENCY": str(concurrency)} if concurrency else {}),
+        **({"GRADELINE_CONCURRENCY": str(scenario.concurrency)} if scenario.concurrency else {}),
     }
 
 
@@ -162,7 +167,7 @@ def mock(flags: str = "") -> Iterator[str]:
 def measure(tool: str, scenario: Scenario) -> dict[str, float]:
     with tempfile.TemporaryDirectory() as home, mock(scenario.mock) as url:
         folder, log = Path(home, "work"), Path(home, "log")
-        env = environment(Path(home), url, scenario.concurrency)
+        env = environment(Path(home), url, scenario)
         if tool == "promptfoo":  # its one remaining report goes to the mock, which refuses it
             env |= {"HTTPS_PROXY": url, "NO_PROXY": "127.0.0.1"}
         set_up(tool, folder, scenario.function)
@@ -188,6 +193,7 @@ def measure(tool: str, scenario: Scenario) -> dict[str, float]:
             "cpu_s": usage.ru_utime + usage.ru_stime,
             "rss_mb": usage.ru_maxrss / 1024,
             "calls": stats["billed"],
+            "peak_in_flight": stats["peak_in_flight"],
             "refused": stats["requests"] - stats["billed"],
         }
 
