@@ -9,7 +9,8 @@ from gradeline.calls.queueing import QueueWatch
 
 FAILURES_THAT_MEAN_A_LIMIT = 3
 # What a reply adds to the window. After a sign of a limit it starts at the first, and doubles with each round.
-SLOWEST_GROWTH, FASTEST_GROWTH = 0.005, 15
+SLOWEST_GROWTH, FASTEST_GROWTH = 0.002, 15
+GROWTH_NEAR_A_LIMIT = 0.5  # until it has grown back to this, even a lone refusal takes a place away
 GROWTH_WHERE_CALLS_MAY_QUEUE = 7
 SILENCE_SECONDS, WINDOW_AFTER_SILENCE = 0.25, 32  # a refusal comes quickly, so silence is consent
 
@@ -90,9 +91,11 @@ class Throttle:
         self._failed.add(ticket.number)
         run = FAILURES_THAT_MEAN_A_LIMIT
         firsts = range(ticket.number - run + 1, ticket.number + 1)
-        if not any(self._failed.issuperset(range(first, first + run)) for first in firsts):
+        is_limit = any(self._failed.issuperset(range(first, first + run)) for first in firsts)
+        if is_limit or self._growth < GROWTH_NEAR_A_LIMIT:
+            self.window = max(self.least, min(self.window, in_flight))
+        if not is_limit:
             return
-        self.window = max(self.least, min(self.window, in_flight))
         self._growth = SLOWEST_GROWTH
         if in_flight < self.least and time.monotonic() >= self._paused_until:
             # Faults may be those of a few calls, behind which the others must not wait for long.
