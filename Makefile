@@ -15,7 +15,7 @@ lint: .venv/installed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy src
-	for code in examples/*/src; do $(BIN)/mypy $$code || exit 1; done
+	for code in examples/*/src; do MYPYPATH=$$code $(BIN)/mypy $$code || exit 1; done
 	$(BIN)/lint-imports
 
 .venv/installed: pyproject.toml constraints.txt

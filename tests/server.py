@@ -135,7 +135,7 @@ class Server(ThreadingHTTPServer):
             self.socket = tls.wrap_socket(self.socket, server_side=True)
         self.url = f"http{'s' if tls else ''}://127.0.0.1:{self.server_port}"
         self.key, self.gateway, self.on_poll = KEY, None, lambda: None
-        self.paths = []
+        self.paths, self.embedded = [], []
         self.respond = normal
         self.asked, self.billed, self.attempts = [], [], Counter()
         self.in_flight = self.most_in_flight = 0
@@ -181,6 +181,16 @@ class Server(ThreadingHTTPServer):
         self.billed.append(asked)
         return Http(200, FORMS[api](reply) | reply.served)
 
+    def embed(self, path, body):
+        """A text's vector counts its letters a, b and c."""
+        self.embedded.append(text := body["input"])
+        if len(text) > self.context and body.get("truncate", path != "/v1/embeddings") is False:
+            return refusal(400, "the input length exceeds the context length")
+        vector = [text.count(letter) for letter in "abc"]
+        if path == "/api/embed":
+            return Http(200, {"embeddings": [vector], "prompt_eval_count": 1000})
+        return Http(200, {"data": [{"embedding": vector}], "usage": {"prompt_tokens": 1000}})
+
     def _describe(self, batch):
         counts = {"processing": len(batch["results"]), "succeeded": 0, "errored": 0, "canceled": 0, "expired": 0}
         return {
@@ -216,6 +226,8 @@ class Server(ThreadingHTTPServer):
             return self.gateway(self, path, body, headers)
         if path.startswith("/v1") and self.key and headers.get("authorization") != f"Bearer {self.key}":
             return refusal(401, f"invalid key: {headers.get('authorization')}")
+        if path in ("/v1/embeddings", "/api/embed"):
+            return self.embed(path, body)
         if not path.startswith("/v1/messages/batches"):
             return self.answer(APIS.get(path, path), body, headers)
         if method == "POST":

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import gradeline
-from gradeline.scoring.checks import CHECKS
+from gradeline.scoring.checks import OWN_CHECKS
 
 ORDER = {"name": "order", "arguments": {"sku": "A-1", "quantity": 5}}
 AGENT = {"text": "done", "actions": ["look_up", ORDER, ORDER], "turns": 3, "tokens_in": 70, "tokens_out": 30}
@@ -67,7 +67,7 @@ def test_a_check_passes_fails_with_a_reason_and_can_be_negated(kind, options, go
 
 
 def test_every_check_has_an_example_here_or_needs_a_real_call():
-    assert CHECKS.keys() - {kind for kind, *_ in EXAMPLES} == {"python", "max_ms", "max_usd"}
+    assert OWN_CHECKS.keys() - {kind for kind, *_ in EXAMPLES} == {"python", "max_ms", "max_usd", "similar"}
 
 
 @pytest.mark.parametrize("negated", [False, True])
@@ -116,7 +116,7 @@ def test_a_negated_python_check(tmp_path, monkeypatch, body, status, reason):
         ({"type": "contains", "value": ""}, "tests nothing"),
         ({"type": "regex", "value": "(a"}, r"bad regex '\(a'"),
         ({"type": "max_words", "value": "many"}, "'many'"),
-        ({"type": "number", "value": "1,5"}, "'1,5' is not a number"),
+        ({"type": "number", "value": "1.5.2"}, "'1.5.2' is not a number"),
         ({"type": "json_schema", "value": {"type": "thing"}}, "bad schema"),
         ({"type": "json_path", "path": "$["}, "bad path"),
         ({"type": "any", "value": [{"type": "nope"}]}, "unknown check 'nope'"),
@@ -131,8 +131,12 @@ def test_a_bad_check_is_refused_with_the_offending_word(check, words):
 @given(st.text(), st.sampled_from(EXAMPLES))
 def test_any_text_gets_a_result_and_negation_inverts_it(text, example):
     check = {"type": example[0], **example[1]}
-    statuses = {result(check | {"not": negated}, text).status for negated in (False, True)}
-    assert statuses in ({"pass", "fail"}, {"error"})
+    found = [result(check | {"not": negated}, text) for negated in (False, True)]
+    statuses = {each.status for each in found}
+    if example[0] in ("json_path", "json_schema") and found[0].reason.startswith("is not JSON"):
+        assert statuses == {"fail"}
+    else:
+        assert statuses in ({"pass", "fail"}, {"error"})
 
 
 @given(st.decimals(-(10**9), 10**9, places=2))

@@ -93,7 +93,7 @@ def test_a_table_is_mapped_by_its_columns_beside_a_file_of_our_own(logs, name, c
     assert outputs[0].context == ["sums"]
     assert [grade.status for grade in grades] == ["pass", "fail"]
     assert [label.level for label in inputs().labels] == [1]
-    assert inputs().dropped == ["Notes"]
+    assert inputs().notices == ["Dropped what data.fields does not name: `Notes`."]
 
 
 def test_a_filled_value_keeps_its_type_and_a_typed_one_its_spelling(repo):

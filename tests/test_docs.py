@@ -10,7 +10,7 @@ from gradeline.cli import main
 from gradeline.loaders.rubrics import Rubrics
 from gradeline.parsing.values import field_types
 from gradeline.project.params import Params, Provider
-from gradeline.scoring.checks import CHECKS
+from gradeline.scoring.checks import OWN_CHECKS
 from gradeline.trust.probes import BUILT_IN
 from repo import HOME, inputs
 
@@ -61,7 +61,7 @@ def test_the_docs_name_every_command_option_param_check_and_probe():
     sections = field_types(Params) | {"providers.NAME": Provider}
     del sections["providers"]
     names += [f"`{section}.{key}`" for section, kind in sections.items() for key in field_types(kind)]
-    names += [f"`{name}`" for name in (*CHECKS, *(probe.name for probe in BUILT_IN))]
+    names += [f"`{name}`" for name in (*OWN_CHECKS, *(probe.name for probe in BUILT_IN))]
     assert [name for name in names if name not in text] == []
 
 

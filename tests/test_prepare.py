@@ -89,7 +89,7 @@ def test_a_table_needs_no_input_column_if_the_prompt_uses_its_own(repo):
     repo.params(judge={"rubric": "rubrics/r.yaml"})
     repo.write("rubrics/r.yaml", RUBRIC)
     repo.write("data/cases/a.csv", "Trivia\nQuestion,Topic\nWhy?,all")
-    with pytest.raises(GradelineError, match=r"a.csv:2: .* 'Question, Topic'. Name the column of questions 'input'"):
+    with pytest.raises(GradelineError, match=r"a.csv:2: .*\ndata:\n  fields:\n    input: Question"):
         inputs()
     repo.write("data/prompts/system.md", "On {{ topic }}: {{ question }}")
     suite = inputs().suite

@@ -119,3 +119,16 @@ def test_both_through_a_real_litellm_proxy(capitals, litellm):
     run_with_providers(capitals, providers, "proxy:target", "proxy:judge")
     assert capitals.detail("generate")["cost_usd"] > 0
     assert capitals.detail("grade")["judge_cost_usd"] > 0
+
+
+@pytest.mark.skipif(not os.environ.get("LOCAL_EMBEDDER"), reason="set LOCAL_EMBEDDER to Ollama's name for a model")
+@pytest.mark.parametrize("provider", ["ollama", "openai"])
+def test_similar_tells_a_paraphrase_from_another_subject(repo, monkeypatch, provider):
+    point_at(monkeypatch, SERVERS["ollama"])
+    repo.params(generate={"model": "stored"}, judge={"embeddings": f"{provider}:{os.environ['LOCAL_EMBEDDER']}"})
+    check = {"type": "similar", "value": "You can return an item within 30 days."}
+    outputs = ["Items can be returned for up to thirty days.", "Our shop opens at nine on Sundays."]
+    repo.cases(*({"id": str(n), "output": output, "checks": [check]} for n, output in enumerate(outputs)))
+    repo.repro()
+    print([row["checks"][0]["score"] for row in repo.rows("grades")])
+    assert repo.statuses() == {"0": "pass", "1": "fail"}

@@ -26,6 +26,7 @@ def test_a_released_suite_upgrades_whole_with_no_call_to_a_model(example, tmp_pa
     assert "The verdict is PASS" in repo.run("gradeline", "upgrade")
     assert "PASS" in repo.run("gradeline", "verify")
     assert repo.statuses() == statuses
+    assert repo.detail("gate")["judge"]["regraded"] == len(statuses)  # so that a changed check shows as the grader's
     assert [(label["id"], label["level"], label["output"]) for label in repo.rows("labels")] == [
         (label["id"], label["level"], label["output"]) for label in labels
     ]

@@ -1,6 +1,9 @@
 data:
   cases: data/cases
   labels: data/labels
+  graders:  # the task list's own
+    exact_match: src/graders.py:exact_match
+    set_match: src/graders.py:set_match
 generate:
   model: python:src/agent.py:run
   prompt: data/prompts/agent.md

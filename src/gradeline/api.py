@@ -36,6 +36,7 @@ def _params(root: Path, judge: str | list[str] | None, *, needs_judge: bool) -> 
         params.judge = Judge(model=judge)
     elif needs_judge and own:
         params.judge = structs.replace(own.judge, rubric="none")
+    params.judge.embeddings = own.judge.embeddings if own else ""
     if needs_judge and not params.judge.models:
         raise GradelineError("A rubric needs a judge: pass judge=..., or run where params.yaml names one.")
     return params

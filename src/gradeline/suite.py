@@ -55,7 +55,7 @@ class Suite:
 
     @cached_property
     def checker(self) -> Checker:
-        return Checker(self.caller.own_code("judge"))
+        return Checker(self.caller)
 
     @cached_property
     def grader(self) -> Grader:
@@ -68,6 +68,11 @@ class Suite:
         """The judges' models, if any case is judged."""
         is_judged = any(self.rubrics.has_one(case) for case in self.cases.values())
         return [judge.model for judge in self.panel.judges] if is_judged else []
+
+    def models_of_checks(self) -> list[Model]:
+        """The embedding model, if any check needs it."""
+        cases = self.cases.values() if self.params.judge.embeddings else ()
+        return next(filter(None, map(self.checker.models, cases)), [])
 
     def files_of_grading(self) -> set[str]:
         """The rubric files of the cases, and the files that their checks name."""

@@ -27,6 +27,7 @@ from gradeline.calls.prices import Prices
 from gradeline.calls.progress import progress
 from gradeline.calls.ramped_lane import RampedLane
 from gradeline.calls.recovery import ROW_FILES
+from gradeline.calls.replies import finish
 from gradeline.calls.scheduler import Scheduler, Sender
 from gradeline.calls.secrets import Secrets
 from gradeline.calls.tariff import Tariff
@@ -112,6 +113,16 @@ class Caller:
         """Gives each driver's result, in order. Drivers are started as results are taken, so any number can be run."""
         with self._progress(title, total) as advance:
             yield from Scheduler[T](self._look_up, self._sender(), advance).run(drivers)
+
+    def recall(self, call: Call) -> Reply | None:
+        """What `remember` was given for a call, here or in a run whose rows are here."""
+        return self._look_up(call)
+
+    def remember(self, call: Call, reply: Reply) -> Reply:
+        """Stores what was worked out from other replies, as the reply to a call that is never sent."""
+        reply = finish(call, reply, self.secrets)
+        self.cache.put([reply])
+        return reply
 
     def expect_optional_calls(self, judges: Iterable[Model]) -> None:
         """From now on, calls to judges only fill the cache. If one fails, its calls are dropped and the run goes on."""

@@ -26,7 +26,9 @@ from gradeline.suite import Suite
 def _refuse_unfit_run(suite: Suite, run: Run) -> None:
     if not run.cases:
         raise GradelineError("There are no cases to accept. Add some to data/cases, then run `dvc repro`.")
-    endpoints = {model.endpoint_hash for model in (*suite.target_models(), *suite.judge_models())}
+    endpoints = {
+        model.endpoint_hash for model in (*suite.target_models(), *suite.judge_models(), *suite.models_of_checks())
+    }
     if endpoints != set(Freshness(suite.project).read_fingerprint("compare").endpoints):
         raise GradelineError("The results are stale: they came from another endpoint than is set now. Run `dvc repro`.")
     params = suite.params.gate

@@ -32,7 +32,7 @@ def _start_labelling(project: Project, rater: str | None, pick: str, count: int)
     run, folder = project.run(), project.root / project.params.data.labels
     if not folder.is_dir():
         raise GradelineError(f"Each rater gets a file, so data.labels must be a folder, and {folder} is not.")
-    suite, written_labels, _ = read_inputs(Caller(project))
+    suite, written_labels, *_ = read_inputs(Caller(project))
     labels = whole_labels([label for label in written_labels if label.id in run.cases], run.outputs, last_run=run)
     rater = (rater or git(project.root, "config", "user.name") or getpass.getuser()).strip()
     items, draw = pick_items(pick, run, suite.rubrics, labels, rater)

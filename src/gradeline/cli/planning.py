@@ -32,6 +32,7 @@ from gradeline.project.results import Files, write_rows
 from gradeline.project.runs import Baseline, Run
 from gradeline.reports.figures import dollars
 from gradeline.reports.markdown import table
+from gradeline.scoring.checks.checker import CallCounter
 from gradeline.suite import Suite
 from gradeline.trust.calibration import calibrate, whole_labels
 from gradeline.trust.probes import chosen_probes
@@ -55,7 +56,7 @@ class Bill:
     def __init__(self, planner: Planner, suite: Suite) -> None:
         self.planner = planner
         self.lines: list[Line] = []
-        suite.grader.scorers = [suite.panel]  # a team's own checks must not be run on made-up outputs
+        suite.grader.scorers = [CallCounter(planner), suite.panel]
 
     @property
     def calls(self) -> int:
@@ -129,7 +130,7 @@ def _what_confirming_may_add(suite: Suite, bill: Bill) -> str:
 def show_plan(project: Project) -> Bill:
     """Prints what the next run needs, and returns it."""
     planner, baseline = Planner(project), load_baseline(project)
-    suite, labels, _ = read_inputs(planner)
+    suite, labels, *_ = read_inputs(planner)
     bill = Bill(planner, suite)
     with suite, tempfile.TemporaryDirectory(prefix="gradeline-") as scratch:
         _plan_stages(suite, labels, baseline, bill, Path(scratch))

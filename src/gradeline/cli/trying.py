@@ -40,7 +40,8 @@ def _findings(grade: Grade) -> Iterator[str]:
 
 
 def _show(case: Case, prompt: str, output: OutputRow, grade: Grade) -> None:
-    say(f"=== {case.id}: {grade.status}" + ("" if grade.score is None else f", score {grade.score:.0f}"))
+    status = "ungraded" if case.is_ungraded and not output.error else grade.status
+    say(f"=== {case.id}: {status}" + ("" if grade.score is None else f", score {grade.score:.0f}"))
     day = output.replies[-1].day if output.replies else ""
     sections = [
         Entry("Prompt", prompt),
@@ -58,9 +59,10 @@ def _show(case: Case, prompt: str, output: OutputRow, grade: Grade) -> None:
 
 
 def try_cases(project: Project, ids: Sequence[str], tags: Sequence[str]) -> None:
-    with read_inputs(Caller(project)).suite as suite:
+    inputs = read_inputs(Caller(project))
+    with inputs.suite as suite:
         suite.caller.may_batch = False
-        cases = _chosen(suite.cases, ids, tags)
+        cases = _chosen({**suite.cases, **inputs.ungraded}, ids, tags)
         outputs = list(suite.generate((case, 0) for case in cases))
         grades = list(suite.grade(zip(cases, outputs, strict=True)))
         last_prompt = ""

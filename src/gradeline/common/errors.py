@@ -14,6 +14,10 @@ class UnfinishedError(GradelineError):
     """Nothing is wrong with the suite, and the same command can finish the job later."""
 
 
+class SetupError(GradelineError):
+    """Something that many cases need is missing. It is said once."""
+
+
 def is_time_out(cause: str) -> bool:
     return TIME_OUT_MARK in cause
 

@@ -4,9 +4,10 @@ from typing import Any
 
 from msgspec import Struct
 
-from gradeline.core.message import Message, RawMessage, entries_of, entries_text, read_messages
+from gradeline.core.message import Message, RawMessage, entries_of, entries_text, json_text, read_messages
 from gradeline.core.output import Output
 from gradeline.core.row import Row
+from gradeline.core.rubric import Criterion
 
 CheckSpec = dict[str, Any]  # a check's `type` and options, validated
 
@@ -20,28 +21,29 @@ class Trial(Struct, omit_defaults=True):
 
 class Case(Row):
     id: str
-    input: str | list[RawMessage]
+    input: str | list[RawMessage] | dict[str, Any]
     name: str = ""
     tags: list[str] = []
     checks: list[CheckSpec] = []
     expected: str | None = None
     trials: list[Trial] = []
-    rubric: list[str] | None = None  # None takes the default rubric, and an empty list means no judge
+    rubric: list[str | Criterion] | None = None  # None takes the default rubric, and an empty list means no judge
     rubric_file: str | None = None
     vars: dict[str, Any] = {}
-    input_from_vars: bool = False
+    input_from_vars: bool = False  # it has no input of its own, so the filled prompt is the question
+    is_ungraded: bool = False  # an imported test with no assertion, which is in no run
 
     @property
     def raw_messages(self) -> list[RawMessage]:
-        return [{"role": "user", "content": self.input}] if isinstance(self.input, str) else self.input
+        return self.input if isinstance(self.input, list) else [{"role": "user", "content": self.input_text}]
 
     @property
     def messages(self) -> list[Message]:
-        return [Message("user", self.input)] if isinstance(self.input, str) else read_messages(self.input)
+        return read_messages(self.input) if isinstance(self.input, list) else [Message("user", self.input_text)]
 
     @property
     def input_text(self) -> str:
-        return self.input if isinstance(self.input, str) else entries_text(entries_of(self.messages))
+        return entries_text(entries_of(self.messages)) if isinstance(self.input, list) else json_text(self.input)
 
     def for_hook(self) -> dict[str, Any]:
         """The case as a team's own code gets it."""

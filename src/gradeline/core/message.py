@@ -184,3 +184,14 @@ def _call_entry(role: str, call: ToolCall) -> Entry:
 
 def entries_text(entries: Iterable[Entry]) -> str:
     return "\n\n".join(f"{label}: {text}" for label, text in entries)
+
+
+def is_conversation(value: object) -> bool:
+    return isinstance(value, list) and bool(value) and all(isinstance(turn, dict) and "role" in turn for turn in value)
+
+
+def conversation_in(value: object) -> list[RawMessage] | None:
+    """A list of messages, or the JSON text of one. None for anything else."""
+    if isinstance(value, str) and value.lstrip().startswith("[") and '"role"' in value:
+        value = parse_arguments(value)
+    return value if isinstance(value, list) and is_conversation(value) else None

@@ -38,6 +38,7 @@ class GradeMetrics(Tally, kw_only=True):
     score_interval: Interval | None
     cases: int
     tags: dict[str, Tally]
+    ungraded: list[str] = []  # imported tests with no assertion, which are in no other figure
     checks: dict[str, ScoreRate] = {}
     criteria: dict[str, ScoreRate] = {}
     pass_hat_k: dict[int, float] = {}

@@ -53,7 +53,7 @@ def count(status: Status, outcomes: Iterable[Outcome]) -> int:
 def requests_of(outputs: Iterable[OutputRow], grades: Iterable[Grade]) -> Iterator[str]:
     """What the target and the judge were asked for a case's samples."""
     rows: list[OutputRow | Grade] = [*outputs, *grades]
-    return (row.request for row in rows if row.replies)
+    return (row.request for row in rows if row.replies and row.request)
 
 
 class Fact(NamedTuple):

@@ -1,6 +1,6 @@
 """A rubric and its arithmetic."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from msgspec import Struct, structs
 
@@ -24,9 +24,11 @@ class Rubric(Struct, frozen=True):
     criteria: list[Criterion]
 
     @classmethod
-    def of_sentences(cls, sentences: list[str]) -> "Rubric":
+    def of_sentences(cls, sentences: Sequence[str | Criterion]) -> "Rubric":
+        """A case's own criteria, which are named by their place. A sentence is one that passes or fails."""
         names = ["rubric"] if len(sentences) == 1 else [f"rubric_{n + 1}" for n in range(len(sentences))]
-        return cls([Criterion(name, text, PASS_FAIL, 1) for name, text in zip(names, sentences, strict=True)])
+        criteria = (Criterion("", each, PASS_FAIL, 1) if isinstance(each, str) else each for each in sentences)
+        return cls([structs.replace(criterion, name=name) for name, criterion in zip(names, criteria, strict=True)])
 
     def score(self, levels: Mapping[str, int]) -> float:
         """The weighted share of the top levels that these levels earn, from 0 to 100."""

@@ -158,7 +158,9 @@ class _Reader:
     def _grading_changed(self, case: Case, grades: Sequence[Grade], old_grades: Sequence[Grade]) -> bool:
         if grades[0].grader != old_grades[0].grader:
             return True
-        return bool(self.reads.of_grading and (self.suite.rubrics.has_one(case) or self.suite.checker.files(case)))
+        return bool(
+            self.reads.of_grading and (self.suite.rubrics.has_one(case) or self.suite.checker.runs_own_code(case))
+        )
 
     def _note_unpaired_edits(self, pairing: Pairing) -> None:
         for case_id in pairing.removed + pairing.edited:

@@ -1,20 +1,22 @@
 """All of a suite's cases, each with an id of its own."""
 
 from collections import Counter
-from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from msgspec import structs
 
 from gradeline.common.errors import Faults, GradelineError
 from gradeline.common.hashes import digest
+from gradeline.common.wording import named
 from gradeline.core.case import Case, Trial
-from gradeline.loaders.entries import Entry, as_list, read_case
+from gradeline.loaders.context import Context, Usage
+from gradeline.loaders.entries import Entry, Sharing, read_case
 from gradeline.loaders.fields import FieldMap
-from gradeline.loaders.sources import Sources
-from gradeline.parsing.templates import fill_tree
+from gradeline.loaders.filling import placeholders_in
+from gradeline.loaders.references import References
+from gradeline.loaders.sources import Source, written_files
 from gradeline.parsing.values import as_json_text
 from gradeline.project import layout
 from gradeline.project.params import Data
@@ -44,7 +46,8 @@ class RowLabel(NamedTuple):
 class LoadedCases(NamedTuple):
     cases: list[Placed]
     labels: list[RowLabel]
-    dropped: list[str]  # the columns that `data.fields` did not name
+    notices: list[str]  # what was not read
+    references: References
 
 
 @dataclass(slots=True)
@@ -55,53 +58,75 @@ class _Row:
     levels: dict[str, str]
     written_output: str | None  # kept only where an id must be derived from it
     has_own_id: bool
+    is_promptfoo: bool
 
     @property
     def trial(self) -> str:
         return self.case.trials[0].name if self.case.trials else ""
 
 
-def load_cases(root: Path, data: Data, faults: Faults, prompt_vars: Collection[str] = ()) -> LoadedCases:
+def load_cases(root: Path, data: Data, faults: Faults, usage: Usage | None = None) -> LoadedCases:
     """Reads the sound cases, in the order of their files. The faults of the others are added to `faults`."""
     try:
         field_map = FieldMap(data.fields) if data.fields else None
     except ValueError as error:
         raise GradelineError(f"{layout.PARAMS}: data.fields: {error}") from None
-    rows: list[_Row] = []
-    for entry in Sources(root / data.cases, field_map, prompt_vars, faults).entries():
-        if len(rows) == MAX_CASES:
-            raise GradelineError(f"{entry.place}: more than the limit of {MAX_CASES:,} cases; split the suite")
-        rows.append(_read_row(entry, data.checks))
+    check_vars = {name.removeprefix("vars.").partition(".")[0].lower() for name in placeholders_in(data.checks)}
+    context = Context(usage or Usage(), References(root), field_map, data.graders, check_vars, bool(data.checks))
+    shared = Sharing(data.checks, check_vars - {name.lower() for name in context.usage.prompt_vars})
+    rows = _read_files(root / data.cases, context, shared, faults)
     if field_map and (unmatched := field_map.unmatched()):
         # Every row would repeat the same fault.
         raise GradelineError("\n".join(f"{layout.PARAMS}: data.fields: {cause}" for cause in unmatched))
     _derive_ids([row for row in rows if not row.has_own_id])
-    cases, labels = _join_trials(rows, faults)
-    return LoadedCases(cases, labels, list(field_map.dropped) if field_map else [])
+    cases, labels = _join_trials(_without_repeated_tests(rows, context), faults)
+    notices = list(context.notices)
+    if field_map and field_map.dropped:
+        notices.append(f"Dropped what data.fields does not name: {named(list(field_map.dropped), 40)}.")
+    return LoadedCases(cases, labels, notices, context.references)
 
 
-def _read_row(entry: Entry, shared_checks: Sequence[Any]) -> _Row:
-    written, causes = entry.written, []
-    if shared_checks:
-        try:
-            written = written | {"checks": as_list(written.get("checks")) + _filled(shared_checks, written)}
-        except ValueError as error:
-            causes.append(f"data.checks: {error}")
-    case, own_causes = read_case(written)
-    causes += own_causes
+def _read_files(top: Path, context: Context, shared: Sharing, faults: Faults) -> list[_Row]:
+    """A file that a case names is a part of that case, and none of its own. That shows only once all are read."""
+    by_file: list[tuple[Path, list[_Row], Faults]] = []
+    count = 0
+    for path in written_files(top):
+        by_file.append((path, rows := [], own_faults := Faults()))
+        for entry in Source(path, top, context, own_faults).entries():
+            if (count := count + 1) > MAX_CASES:
+                raise GradelineError(f"{entry.place}: more than the limit of {MAX_CASES:,} cases; split the suite")
+            rows.append(_read_row(entry, shared, context.usage))
+    named_files, kept = context.references.files, []
+    for path, rows, own_faults in by_file:
+        if not (named_files and path.resolve() in named_files):
+            kept += rows
+            faults.found |= own_faults.found
+    if by_file and not (kept or faults.found) and any(rows or own.found for _, rows, own in by_file):
+        faults.add(str(top), "every file here is named by a `file://`, so none is read for cases")
+    return kept
+
+
+def _read_row(entry: Entry, shared: Sharing, usage: Usage) -> _Row:
+    written = entry.written
+    case, causes = read_case(written, shared, is_promptfoo=entry.is_promptfoo)
     if entry.levels and not case.trials and not causes:
         causes.append("has a label but no stored output for it to belong to")
+    case.is_ungraded = entry.is_promptfoo and not (case.checks or case.rubric or usage.has_default_rubric)
     written_output = as_json_text(written["output"]) if case.trials and not case.id else None
-    return _Row(entry.place, case, causes, entry.levels, written_output, has_own_id=bool(case.id))
+    return _Row(entry.place, case, causes, entry.levels, written_output, bool(case.id), entry.is_promptfoo)
 
 
-def _filled(checks: Sequence[Any], written: dict[str, Any]) -> list[Any]:
-    """Fills `data.checks` from a row as it was written, so that each value keeps its type."""
-    variables = written["vars"] if isinstance(written.get("vars"), dict) else {}
-    values = {"vars": variables} | variables
-    if written.get("expected") is not None:
-        values["expected"] = written["expected"]
-    return [fill_tree(check, values) for check in checks]
+def _without_repeated_tests(rows: list[_Row], context: Context) -> list[_Row]:
+    """promptfoo lets tests repeat, or differ in nothing but their provider. They would share every call here."""
+    seen: set[str] = set()
+    kept = []
+    for row in rows:
+        if row.is_promptfoo and not row.has_own_id and row.case.id in seen and not row.causes:
+            context.notices["Tests that are the same but for their provider or prompt count as one case."] = None
+        else:
+            kept.append(row)
+            seen.add(row.case.id)
+    return kept
 
 
 def _derive_ids(rows: list[_Row]) -> None:

@@ -1,16 +1,18 @@
 """A table's rows as cases: a column is a field, a check or a var."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
 from gradeline.common.errors import CAUSES, Faults, nearest
-from gradeline.loaders import promptfoo
+from gradeline.core.message import conversation_in
+from gradeline.loaders import foreign, promptfoo
+from gradeline.loaders.context import Context
 from gradeline.loaders.entries import FIELDS, Entry
-from gradeline.loaders.fields import FieldMap
+from gradeline.loaders.fields import FieldMap, parse_cell
 from gradeline.loaders.tables import Known, Table, column_name, read_tables
 from gradeline.parsing.documents import parse_json
-from gradeline.scoring.checks import CHECKS
+from gradeline.scoring.checks import OWN_CHECKS
 
 NEAR_MISS = 0.82
 YES, NO = ("true", "yes", "y", "x", "1"), ("false", "no", "n", "none", "0")
@@ -23,10 +25,10 @@ def _check_header(table: Table, known: Known, faults: Faults) -> None:
     place = f"{table.source}:{table.header_line}"
     for header in filter(None, table.header):
         name = column_name(header)
-        if name in seen and name not in CHECKS:
+        if name in seen and name not in OWN_CHECKS:
             faults.add(place, f"the column '{header}' is given twice")
         seen.add(name)
-        if not known(name) and (meant := nearest(name, [*_ALWAYS_FIELDS, *CHECKS], NEAR_MISS)) and "." not in name:
+        if not known(name) and (meant := nearest(name, [*_ALWAYS_FIELDS, *OWN_CHECKS], NEAR_MISS)) and "." not in name:
             faults.add(place, f"unknown column '{header}': did you mean '{meant}'? For a var, write 'vars.{header}'")
 
 
@@ -35,7 +37,7 @@ def _case(header: list[str], names: list[str], cells: list[str]) -> dict[str, An
     fields = FIELDS if "output" in names else _ALWAYS_FIELDS  # with no stored outputs, `trial` is just a var
     for written, name, cell in zip(header, names, cells, strict=True):
         text = cell.strip()
-        if name not in fields and name not in CHECKS:
+        if name not in fields and name not in OWN_CHECKS:
             if name:
                 case["vars"][written.lower().removeprefix("vars.")] = text
         elif text or name == "output":
@@ -53,7 +55,7 @@ def _put(case: dict[str, Any], name: str, text: str) -> None:
             raise ValueError(f"the json column takes yes or no, not '{text[:40]}'")
         if text.lower() in YES:
             case["checks"].append({"type": "json"})
-    elif name in CHECKS:
+    elif name in OWN_CHECKS:
         case["checks"].append({"type": name, "path" if name == "json_path" else "value": text})
     elif name == "checks":
         checks = parse_json(text, Path(name))
@@ -62,40 +64,60 @@ def _put(case: dict[str, Any], name: str, text: str) -> None:
         if not isinstance(given := parse_json(text, Path(name)), dict):
             raise ValueError("the vars column takes a JSON object")
         case["vars"] |= given
+    elif name == "input" and (messages := conversation_in(text)):
+        case[name] = messages
     elif (name == "input" and text.startswith('[{"role"')) or (name == "rubric" and text.startswith('["')):
         case[name] = parse_json(text, Path(name))
     else:
         case[name] = text
 
 
-def _is_mapped(table: Table, field_map: FieldMap | None) -> bool:
-    return field_map is not None and field_map.applies_to(field_map.row_of_cells(table.header, table.header))
+def _is_mapped(table: Table, field_map: FieldMap) -> bool:
+    return field_map.applies_to(field_map.row_of_cells(table.header, table.header))
 
 
-def table_entries(
-    path: Path, field_map: FieldMap | None, prompt_vars: Iterable[str], faults: Faults
-) -> Iterator[Entry]:
+def table_entries(path: Path, context: Context, faults: Faults, config: promptfoo.Config | None) -> Iterator[Entry]:
     """Reads a table whose columns are gradeline's own, promptfoo's, or those that `data.fields` names."""
-    expected = {*FIELDS, *CHECKS, *map(column_name, prompt_vars), *(field_map.columns if field_map else ())}
+    field_map = context.field_map
+    in_use = (*context.usage.prompt_vars, *context.check_vars)
+    expected = {*FIELDS, *OWN_CHECKS, *map(column_name, in_use), *(field_map.columns if field_map else ())}
 
     def known(name: str) -> bool:
-        return name in expected or name.startswith("__expected")
+        return name in expected or name.startswith("__expected") or foreign.is_foreign_name(name)
 
     advice = "Name the column of questions 'input', and that of reference answers 'expected', or set data.fields"
-    for table in read_tables(path, known, advice, faults):
-        names = [column_name(header) for header in table.header]
-        is_mapped = _is_mapped(table, field_map)
-        is_promptfoo = any(name.startswith("__expected") for name in names)
-        if is_mapped or not is_promptfoo:
-            _check_header(table, (lambda _: True) if is_mapped else known, faults)
+    for table in read_tables(path, bool if config else known, advice, faults):
+        read = _row_reader(table, path.parent, context, config, known, faults)
         for line, cells in table.rows:
             place = f"{table.source}:{line}"
             try:
-                if field_map and is_mapped:
-                    yield field_map.entry(place, field_map.row_of_cells(table.header, cells), is_table=True)
-                elif is_promptfoo:
-                    yield Entry(place, promptfoo.from_row(table.header, cells))
-                else:
-                    yield Entry(place, _case(table.header, names, cells))
+                yield from read(place, cells)
+            except foreign.ForeignError:
+                raise
             except CAUSES as cause:
                 faults.add(place, cause)
+
+
+def _row_reader(
+    table: Table, folder: Path, context: Context, config: promptfoo.Config | None, known: Known, faults: Faults
+) -> Callable[[str, list[str]], Iterable[Entry]]:
+    header, field_map = table.header, context.field_map
+    names = [column_name(name) for name in header]
+    if field_map and _is_mapped(table, field_map):
+        _check_header(table, lambda _: True, faults)
+        return lambda place, cells: [field_map.entry(place, field_map.row_of_cells(header, cells), is_table=True)]
+    if config or any(name.startswith("__expected") for name in names):
+        tests = config or promptfoo.Config({}, folder, context)
+        return lambda place, cells: tests.entries(place, promptfoo.test_of_row(header, cells))
+
+    is_foreign, conversations = foreign.is_foreign_table(names, context), foreign.conversation_columns(names, context)
+    if not is_foreign:
+        _check_header(table, known, faults)
+
+    def read_own(place: str, cells: list[str]) -> list[Entry]:
+        if is_foreign or any(foreign.ends_with_answer(parse_cell(cells[position])) for position in conversations):
+            row = dict(zip(header, cells, strict=True))
+            raise foreign.how_to_load(f"{table.source}:{table.header_line}", row, context)
+        return [Entry(place, context.references.read_into(_case(header, names, cells), folder))]
+
+    return read_own

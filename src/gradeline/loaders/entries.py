@@ -1,14 +1,16 @@
 """One case as it was written, and its validation."""
 
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 from gradeline.common.errors import CAUSES, unknown
-from gradeline.core.case import Case, Trial
-from gradeline.core.message import RawMessage, json_text, read_messages
+from gradeline.core.case import Case, CheckSpec, Trial
+from gradeline.core.message import RawMessage, conversation_in, is_conversation, json_text, read_messages
 from gradeline.core.output import Output
-from gradeline.core.rubric import MAX_CRITERIA
+from gradeline.core.rubric import MAX_CRITERIA, Criterion
+from gradeline.loaders.filling import filled_as_it_says, values_for_checks
 from gradeline.parsing.outputs import is_output_mapping, read_output, read_parts
 from gradeline.parsing.values import MAX_TEXT, as_json_text, as_text, as_texts, plain
 from gradeline.scoring.checks import normalise
@@ -23,6 +25,7 @@ class Entry:
     place: str  # file and line
     written: dict[str, Any]
     levels: dict[str, str] = field(default_factory=dict)  # labels for its stored output, by criterion
+    is_promptfoo: bool = False
 
 
 class OutputParts(dict[str, Any]):
@@ -57,10 +60,13 @@ def _message(written: Any) -> RawMessage:
     return dict(plain(message))
 
 
-def _input(value: object) -> str | list[RawMessage]:
-    if not isinstance(value, list):
+def _input(value: object) -> str | list[RawMessage] | dict[str, Any]:
+    if isinstance(value, dict) and not is_conversation([value]):
+        _limited(as_json_text(value))
+        return dict(sorted(plain(value, keep_spelling=True).items()))
+    if not isinstance(value, list | dict):
         return _limited(as_text(value))
-    raw_messages = [_message(written) for written in value]
+    raw_messages = [_message(written) for written in as_list(value)]
     if not any(message.role == "user" for message in read_messages(raw_messages)):
         raise ValueError("holds no message from the user")
     _limited(json_text(raw_messages))
@@ -73,15 +79,15 @@ def _output(value: object) -> Output:
     return read_output(value if is_output_mapping(value) else as_json_text(value))
 
 
-def _rubric(value: object) -> list[str]:
+def _rubric(value: object) -> list[str | Criterion]:
     if plain(value) is False or (isinstance(value, str) and value.strip().lower() in ("false", "none")):
         return []
     sentences: list[Any] = value if isinstance(value, list) else [value]
-    if not all(isinstance(sentence, str) and sentence.strip() for sentence in sentences):
+    if not all(isinstance(each, Criterion) or (isinstance(each, str) and each.strip()) for each in sentences):
         raise ValueError("needs a sentence, a list of sentences, or false")
     if len(sentences) > MAX_CRITERIA:
         raise ValueError(f"has {len(sentences):,} sentences, more than the limit of {MAX_CRITERIA}")
-    if len(sentences) == 1 and " " not in sentences[0] and sentences[0].endswith((".yaml", ".yml", ".json")):
+    if len(sentences) == 1 and re.fullmatch(r"\S+\.(ya?ml|json)", str(sentences[0])):
         raise ValueError(f"'{sentences[0]}' looks like a file; use rubric_file")
     return sentences
 
@@ -106,13 +112,17 @@ _READERS: dict[str, Callable[[Any], Any]] = {
 }
 
 
-def _read_checks(written: object, causes: list[str]) -> list[dict[str, Any]]:
-    checks = []
-    for check in as_list(written):
+def _read_checks(
+    written: dict[str, Any], shared: Sequence[Any], causes: list[str], fill: bool | None
+) -> list[CheckSpec]:
+    checks, values = [], values_for_checks(written) if shared or written.get("vars") or "expected" in written else {}
+    own = as_list(written.get("checks"))
+    for position, check in enumerate([*own, *shared] if shared else own):
+        is_shared = position >= len(own)
         try:
-            checks.append(normalise(check))
+            checks.append(normalise(filled_as_it_says(check, values, True if is_shared else fill)))
         except CAUSES as cause:
-            causes.append(str(cause))
+            causes.append(f"data.checks: {cause}" if is_shared else str(cause))
         except RecursionError:
             causes.append("its checks are nested too deeply")
     return checks
@@ -125,13 +135,30 @@ def as_list(checks: object) -> list[Any]:
     return checks if isinstance(checks, list) else [checks]
 
 
-def _input_of_vars(variables: dict[str, Any]) -> str:
-    if len(variables) == 1:
-        return as_json_text(*variables.values())
-    return "\n".join(f"{name}: {as_json_text(value)}" for name, value in variables.items())
+def _take_input_from_vars(case: Case, answers: Collection[str]) -> None:
+    if messages := conversation_in(case.vars.get("messages")):
+        case.input = _input(messages)
+        return
+    given = {name: value for name, value in case.vars.items() if name.lower() not in answers}
+    lines = (
+        as_json_text(value) if len(given) == 1 else f"{name}: {as_json_text(value)}" for name, value in given.items()
+    )
+    case.input, case.input_from_vars = "\n".join(lines), True
 
 
-def read_case(written: dict[str, Any]) -> tuple[Case, list[str]]:
+class Sharing(NamedTuple):
+    """What `data.checks` adds to each case."""
+
+    checks: Sequence[Any] = ()
+    answers: Collection[str] = ()  # the vars that they name and the prompt does not, which the target must not get
+
+
+NOTHING_SHARED = Sharing()
+
+
+def read_case(
+    written: dict[str, Any], shared: Sharing = NOTHING_SHARED, *, is_promptfoo: bool = False
+) -> tuple[Case, list[str]]:
     """Returns the case, whose id is empty if none was given, and everything that is wrong with it."""
     fields: dict[str, Any] = {"id": "", "input": ""}
     causes = []
@@ -144,13 +171,16 @@ def read_case(written: dict[str, Any]) -> tuple[Case, list[str]]:
             except CAUSES as cause:
                 causes.append(f"{key}: {cause}")
     output, trial = fields.pop("output", None), fields.pop("trial", "")
-    case = Case(**fields, checks=_read_checks(written.get("checks"), causes))
+    case = Case(**fields, checks=_read_checks(written, shared.checks, causes, False if is_promptfoo else None))
     if output is not None:
         case.trials = [Trial(output, trial)]
     elif trial and written.get("output") is None:
         causes.append("has a trial but no output; to sample a target several times, set generate.repeats")
     if case.rubric is not None and case.rubric_file:
         causes.append("has both rubric and rubric_file; keep one")
-    if not case.input and case.vars:
-        case.input, case.input_from_vars = _input_of_vars(case.vars), True
+    if not case.input and (case.vars or is_promptfoo):
+        try:
+            _take_input_from_vars(case, shared.answers)
+        except ValueError as cause:
+            causes.append(f"vars.messages: {cause}")
     return case, causes

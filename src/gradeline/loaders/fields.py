@@ -1,10 +1,17 @@
 """`data.fields`: reading rows that name things in their own way."""
 
+import ast
+import json
+import re
 from collections.abc import Collection, Iterator
+from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from typing import Any
+from warnings import catch_warnings
 
 from gradeline.common.errors import GradelineError, unknown
+from gradeline.core.message import is_conversation
 from gradeline.loaders.entries import FIELDS, Entry, OutputParts
 from gradeline.loaders.tables import column_name
 from gradeline.parsing.documents import parse_json
@@ -12,31 +19,53 @@ from gradeline.parsing.values import as_text
 
 GROUPS = ("output", "labels", "vars")  # these take a name after a dot
 _LISTS = ("checks", "input", "rubric", "output.messages", "output.actions", "output.context")
+_ROLES = {"human": "user", "gpt": "assistant"}
 _MISSING = object()
 
 
-def _parse_cell(value: Any) -> Any:
-    """A table's cell can hold JSON. Text that merely starts like JSON stays text."""
+def parse_cell(value: Any) -> Any:
+    """A table's cell can hold JSON, or a list as pandas writes one. Text that merely starts like those stays text."""
     if isinstance(value, str) and value.lstrip().startswith(("{", "[")):
-        try:
+        with suppress(GradelineError):
             return parse_json(value, Path())
-        except GradelineError:
-            return value
+        with suppress(ValueError, SyntaxError, TypeError, MemoryError, RecursionError), catch_warnings(action="ignore"):
+            if not re.search(r"['\"]\s+['\"]", value):  # NumPy writes no commas, and Python would join its items
+                return json.loads(json.dumps(ast.literal_eval(value.strip())))
     return value
 
 
 def _find(value: Any, path: str) -> Any:
     """Follows a dotted path. A key that itself holds dots wins over the path."""
-    first, _, rest = path.partition(".")
-    if isinstance(value, list) and first.isdecimal() and int(first) < len(value):
-        inner = value[int(first)]
-    elif isinstance(value, dict) and path in value:
+    if isinstance(value, dict) and path in value:
         return value[path]
+    first, _, rest = _dotted(path).partition(".")
+    if isinstance(value, list) and first == ":-1":
+        inner = value[:-1]
+    elif isinstance(value, list) and re.fullmatch(r"-?[0-9]+", first) and -len(value) <= int(first) < len(value):
+        inner = value[int(first)]
     elif isinstance(value, dict) and first in value:
         inner = value[first]
     else:
         return _MISSING
-    return _find(_parse_cell(inner), rest) if rest else inner
+    return _find(parse_cell(inner), rest) if rest else inner
+
+
+@cache
+def _dotted(path: str) -> str:
+    return re.sub(r"\[(-?\d+|:-1)\]", r".\1", path)
+
+
+def _column(path: str) -> str:
+    return _dotted(path).partition(".")[0]
+
+
+def _with_roles(value: Any) -> Any:
+    """Reads the turns of ShareGPT's logs as messages."""
+    if not (
+        isinstance(value, list) and all(isinstance(turn, dict) and {"from", "value"} <= turn.keys() for turn in value)
+    ):
+        return value
+    return [{"role": _ROLES.get(str(turn["from"]), turn["from"]), "content": turn["value"]} for turn in value]
 
 
 def _paths_in(row: dict[str, Any], prefix: str = "") -> Iterator[str]:
@@ -57,6 +86,7 @@ class FieldMap:
             if dot and group in fields:
                 raise ValueError(f"give '{group}' whole or by its parts, not both")
         self.fields = fields
+        self._paths = {name for path in fields.values() for name in (path, _dotted(path))}
         self.dropped: dict[str, None] = {}
         self._unused = dict(fields)
         self._first_row: dict[str, Any] | None = None
@@ -66,18 +96,16 @@ class FieldMap:
     @property
     def columns(self) -> set[str]:
         """The columns of a table that it may read, as `column_name` gives them."""
-        return {column_name(name) for path in self.fields.values() for name in (path, path.partition(".")[0])}
+        return {column_name(name) for path in self.fields.values() for name in (path, _column(path))}
 
     def applies_to(self, row: dict[str, Any]) -> bool:
         if self._first_row is None:
             self._first_row = row
-        return any(path in row or path.partition(".")[0] in row for path in self._their_own)
+        return any(path in row or _column(path) in row for path in self._their_own)
 
     def row_of_cells(self, header: list[str], cells: list[str]) -> dict[str, Any]:
         """A table's row, with its columns spelled as the map spells them."""
-        spellings = {
-            column_name(name): name for path in self.fields.values() for name in (path.partition(".")[0], path)
-        }
+        spellings = {column_name(name): name for path in self.fields.values() for name in (_column(path), path)}
         return {spellings.get(column_name(name), name): cell for name, cell in zip(header, cells, strict=True) if name}
 
     def entry(self, place: str, row: dict[str, Any], *, is_table: bool = False) -> Entry:
@@ -91,7 +119,7 @@ class FieldMap:
                 value = _cell_value(ours, value)
             if value is not None:
                 _put(entry, ours, value)
-        self._note_dropped(row, self.fields.values(), "")
+        self._note_dropped(row, self._paths, "")
         return entry
 
     def _note_dropped(self, row: dict[str, Any], paths: Collection[str], prefix: str) -> None:
@@ -121,15 +149,19 @@ def _cell_value(ours: str, cell: str) -> Any:
     if not cell.strip() and not (is_verbatim or ours.startswith("vars.")):
         return None
     if ours == "vars" or ours in _LISTS:
-        parsed = _parse_cell(cell)
-        is_plain_input = ours == "input" and not (isinstance(parsed, list) and '"role"' in cell)
+        parsed = parse_cell(cell)
+        is_plain_input = ours == "input" and not is_conversation(parsed)
         if not (isinstance(parsed, str) or is_plain_input):
             return parsed
+    if ours == "expected" and cell.lstrip().startswith(("['", '["')):
+        return parse_cell(cell)
     return cell if is_verbatim else cell.strip()
 
 
 def _put(entry: Entry, ours: str, value: Any) -> None:
     group, _, name = ours.partition(".")
+    if ours in ("input", "output.messages"):
+        value = _with_roles(value)
     if not name:
         entry.written[ours] = value
     elif group == "labels":

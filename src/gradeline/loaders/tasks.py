@@ -1,10 +1,12 @@
 """Task lists, in the form of Anthropic's cwc-workshops."""
 
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from gradeline.common.errors import unknown
 from gradeline.parsing.values import as_text
-from gradeline.scoring.checks import CHECKS
+from gradeline.scoring.checks import OWN_CHECKS
+from gradeline.scoring.checks.structure import keep_leading_zeros
 
 BUDGETS = {"budget_ms": "max_ms", "budget_turns": "max_turns", "budget_tokens": "max_tokens"}
 KEYS = ("id", "name", "description", "prompt", "grader", "expected", "tags", "vars", "output", *BUDGETS)
@@ -24,11 +26,27 @@ def _take(options: dict[str, Any], key: str, grader: str) -> Any:
     return options.pop(key)
 
 
-def _add_grader(grader: str, expected: Any, case: dict[str, Any]) -> None:
+def _parts(checks: Any) -> Iterator[tuple[str, dict[str, Any]]]:
+    """The grader of each check of a composite, with its options, which may stand beside it or under `expected`."""
+    for part in checks if isinstance(checks, list) else [checks]:
+        if not (isinstance(part, dict) and is_task(part)):
+            raise ValueError("each check of a composite needs its own grader")
+        rest = {key: value for key, value in part.items() if key not in ("grader", "expected")}
+        inner = part.get("expected", {})
+        yield as_text(part["grader"]), rest | (inner if isinstance(inner, dict) else {"value": inner})
+
+
+def _add_grader(grader: str, expected: Any, case: dict[str, Any], graders: Mapping[str, str]) -> None:
     options = dict(expected) if isinstance(expected, dict) else {} if expected is None else {"value": expected}
+    if grader == "wall_budget" and "budget_ms" not in options:
+        raise ValueError("the grader 'wall_budget' needs expected.budget_ms")
     _budgets(options, case)
     options.pop("why", None)
-    if grader in CHECKS:
+    if grader in graders:
+        given = keep_leading_zeros(options)
+        case["checks"].append({"type": "python", "name": grader, "value": graders[grader], "options": given})
+        return
+    if grader in OWN_CHECKS:
         case["checks"].append({"type": grader, **options})
         return
     if grader == "regex_present":
@@ -38,27 +56,22 @@ def _add_grader(grader: str, expected: Any, case: dict[str, Any]) -> None:
     if grader == "llm_judge":
         case["rubric"].append(_take(options, "rubric", grader))
     elif grader == "composite":
-        parts = _take(options, "checks", grader)
-        for part in parts if isinstance(parts, list) else [parts]:
-            if not (isinstance(part, dict) and is_task(part)):
-                raise ValueError("each check of a composite needs its own grader")
-            rest = {key: value for key, value in part.items() if key not in ("grader", "expected")}
-            inner = part.get("expected", {})
-            _add_grader(as_text(part["grader"]), rest | (inner if isinstance(inner, dict) else {"value": inner}), case)
-    else:
+        for part, own in _parts(_take(options, "checks", grader)):
+            _add_grader(part, own, case, graders)
+    elif grader != "wall_budget":
         raise ValueError(
-            f"the grader '{grader}' is not built in; write it as a `python` check "
-            "(grader: python, with expected.value FILE:FUNCTION)"
+            f"the grader '{grader}' is not built in; write it as a Python check, and name that in params.yaml: "
+            f"data.graders: {{{grader}: 'src/graders.py:{grader}'}}"
         )
     if options:
         raise ValueError(f"the grader '{grader}' takes no '{next(iter(options))}'")
 
 
-def from_task(task: dict[str, Any]) -> dict[str, Any]:
+def from_task(task: dict[str, Any], graders: Mapping[str, str]) -> dict[str, Any]:
     if unknown_keys := [key for key in task if key not in KEYS]:
         raise ValueError("; ".join(unknown("key", key, KEYS) for key in unknown_keys))
     case: dict[str, Any] = {key: task[key] for key in ("id", "name", "tags", "vars", "output") if key in task}
     case |= {"input": task.get("prompt"), "checks": [], "rubric": []}
-    _add_grader(as_text(task["grader"]), task.get("expected"), case)
+    _add_grader(as_text(task["grader"]), task.get("expected"), case, graders)
     _budgets(dict(task), case)
     return case

@@ -11,11 +11,14 @@ from typing import Any
 from xml.etree.ElementTree import ParseError
 
 import openpyxl
+from openpyxl.utils import column_index_from_string
 from openpyxl.utils.escape import unescape
 
 from gradeline.common.errors import GradelineError
 from gradeline.common.files import require_size
+from gradeline.loaders.tables import Line
 
+_MERGED_CELL = re.compile(rb"""mergeCell ref=["']([A-Z]{1,3})(\d+):[A-Z]{1,3}(\d+)""")
 _DAMAGED = (zipfile.BadZipFile, KeyError, OSError, ParseError, ValueError)
 
 
@@ -72,6 +75,30 @@ def _rows(sheet: Any) -> Iterator[Any]:
     yield from sheet.iter_rows()
 
 
+def _merged_down(sheet: Any) -> dict[int, list[tuple[int, int]]]:
+    """For each row, the column and last row of each merged cell that starts there. A streamed sheet lists none."""
+    with sheet._get_source() as source:
+        ranges = _MERGED_CELL.findall(source.read())
+    merged: dict[int, list[tuple[int, int]]] = {}
+    for column, first, last in ranges:
+        merged.setdefault(int(first), []).append((column_index_from_string(column.decode()) - 1, int(last)))
+    return merged
+
+
+def _with_merged_cells(lines: Iterator[Line], merged: dict[int, list[tuple[int, int]]]) -> Iterator[Line]:
+    """Only the top row holds a merged cell's value, and a person reads it as that of all its rows."""
+    carried: dict[int, tuple[int, str]] = {}
+    for line, cells in lines:
+        if carried := {column: held for column, held in carried.items() if held[0] >= line}:
+            is_blank = not "".join(cells).strip()  # a row that was only made taller
+            for column, (_, value) in () if is_blank else carried.items():
+                cells += [""] * (column + 1 - len(cells))
+                cells[column] = value
+        for column, last in merged.get(line, ()):
+            carried[column] = last, cells[column] if column < len(cells) else ""
+        yield line, cells
+
+
 def _lines(path: Path, source: str, sheet: Any) -> Iterator[tuple[int, list[str]]]:
     @cache
     def computed() -> list[Any]:
@@ -87,8 +114,10 @@ def _lines(path: Path, source: str, sheet: Any) -> Iterator[tuple[int, list[str]
         return _shown(cell)
 
     try:
-        for line, row in enumerate(_rows(sheet), 1):
-            yield line, [text(line, column, cell) for column, cell in enumerate(row)]
+        rows = (
+            [text(line, column, cell) for column, cell in enumerate(row)] for line, row in enumerate(_rows(sheet), 1)
+        )
+        yield from _with_merged_cells(enumerate(rows, 1), _merged_down(sheet))
     except _DAMAGED as error:
         raise GradelineError(f"{source}: not a readable sheet ({error})") from None
 

@@ -32,6 +32,7 @@ class Data(Struct):
     labels: str = "data/labels"
     fields: dict[str, str] = {}
     checks: list[Any] = []
+    graders: dict[str, str] = {}
 
 
 class Generate(Struct):
@@ -52,6 +53,7 @@ class Judge(Struct):
     model: str | list[str] = "none"
     prompt: str = ""
     rubric: str = "none"
+    embeddings: str = ""
     options: dict[str, Any] = {}
     watch: list[str] = []
     ignore: list[str] = []

@@ -17,3 +17,7 @@ anthropic:claude-sonnet-4-6: {input: 3, output: 15, cache_read: 0.3}
 anthropic:claude-haiku-5-5: {input: 0.1, output: 0.5, cache_read: 0.01, long_prompt: 100000, long_factor: 5}
 anthropic:claude-haiku-4-5: &haiku {input: 1, output: 5, cache_read: 0.1}
 anthropic:claude-haiku-4-5-20251001: *haiku
+
+
+openai:text-embedding-3-small: {input: 0.02, output: 0}
+openai:text-embedding-3-large: {input: 0.13, output: 0}

@@ -26,6 +26,7 @@ def _decoder(kind: type[T]) -> "msgspec.json.Decoder[T]":
 
 class _CaseId(msgspec.Struct):
     id: str
+    is_ungraded: bool = False
 
 
 def decode(data: bytes, kind: type[T], path: Path, line: int = 1) -> T:
@@ -77,9 +78,15 @@ class RowsByCase(Mapping[str, list[T]], Generic[T]):
         self._file = files.open(path)
         weakref.finalize(self, self._file.close)
         self._spans: dict[str, tuple[int, int, int]] = {}  # the first line's number, and where the rows start and end
+        self.ungraded: list[str] = []  # cases that are in no run, and so not among these
         position = 0
         for number, line in enumerate(self._file, 1):
-            case_id = decode(line, _CaseId, path, number).id
+            row = decode(line, _CaseId, path, number)
+            if row.is_ungraded:
+                self.ungraded.append(row.id)
+                position += len(line)
+                continue
+            case_id = row.id
             first_line, start, _ = self._spans.get(case_id) or (number, position, position)
             position += len(line)
             self._spans[case_id] = first_line, start, position
@@ -105,6 +112,7 @@ class RowByCase(Mapping[str, T], Generic[T]):
 
     def __init__(self, files: Files, path: Path, kind: type[T]) -> None:
         self._rows = RowsByCase(files, path, kind)
+        self.ungraded = self._rows.ungraded
 
     def __getitem__(self, case_id: str) -> T:
         return self._rows[case_id][0]

@@ -69,6 +69,10 @@ class Run:
     def cases(self) -> Mapping[str, Case]:
         return RowByCase(self.files, self.locate(layout.CASES), Case)
 
+    @property
+    def ungraded(self) -> list[str]:
+        return self.cases.ungraded if isinstance(self.cases, RowByCase) else []
+
     @cached_property
     def outputs(self) -> Mapping[str, list[OutputRow]]:
         return RowsByCase(self.files, self.locate(layout.OUTPUTS), OutputRow)

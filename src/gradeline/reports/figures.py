@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from gradeline.common.wording import named
+from gradeline.common.wording import counted, named
 from gradeline.core.gate import Change
 from gradeline.core.metrics import (
     Agreement,
@@ -175,3 +175,8 @@ def inputs_in_words(names: Iterable[str], most: int = 10) -> str:
     """Names what own code read, with files first."""
     inputs = sorted(map(Input.named, names), key=lambda found: found.kind != "file")
     return named(list(dict.fromkeys(found.describe() for found in inputs)), most)
+
+
+def ungraded_in_words(case_ids: list[str]) -> str:
+    tests = counted(len(case_ids), "test")
+    return f"Ungraded, for lack of an assertion, and neither run nor counted: {tests} ({named(case_ids)})."

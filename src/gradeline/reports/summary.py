@@ -8,6 +8,7 @@ from gradeline.core.gate import GateResult
 from gradeline.core.metrics import AgreeMetrics, Metrics, ProbeMetrics
 from gradeline.project.runs import Baseline, Run
 from gradeline.reports import figures
+from gradeline.reports.figures import ungraded_in_words
 from gradeline.reports.markdown import bullets, document
 from gradeline.reports.tables import metrics_table, scorers_table, tags_table
 
@@ -173,6 +174,8 @@ def summary(run: Run, baseline: Baseline | None, *, private: bool) -> str:
     gate, metrics = run.gate, run.metrics
     reasons = [f"**{reason.kind}**: {reason.text}" for reason in gate.reasons]
     parts = [f"## gradeline: {gate.verdict}", headline(gate), bullets(reasons, 20) or why(run)[0]]
+    if metrics.grade.ungraded:
+        parts.append(ungraded_in_words(metrics.grade.ungraded))
     if not metrics.grade.cases:
         return document(parts)
     parts += _cases(run, private)

@@ -23,7 +23,7 @@ class Grader:
         """A hash of everything that could give the same output of this case another grade."""
         rubric = self.panel.rubric_of(case)
         judging = (rubric, self.panel.identity) if rubric else None
-        return digest(case.checks, self.checker.file_digests(case), judging, case.expected)[:16]
+        return digest(self.checker.identity(case), judging, case.expected)[:16]
 
     def grade(self, case: Case, output: OutputRow) -> Driver[Grade]:
         judgement = Judgement(score=None, criteria={})
@@ -34,5 +34,6 @@ class Grader:
             findings = yield from together([scorer.score(case, output) for scorer in self.scorers])
         checks = [result for found in findings for result in found.checks]
         judgement = next((found.judgement for found in findings if found.judgement), judgement)
+        judgement.replies = [*(reply for found in findings for reply in found.replies), *judgement.replies]
         status = overall_status(checks_status(checks), judgement.judge_status)
         return Grade(case.id, output.sample, status, checks, self.identity(case), **structs.asdict(judgement))

@@ -5,6 +5,7 @@ from typing import NamedTuple, Protocol
 from gradeline.calls.drivers import Driver
 from gradeline.core.case import Case
 from gradeline.core.grade import CheckResult, Judgement
+from gradeline.core.reply import Reply
 from gradeline.core.sample import OutputRow
 
 
@@ -13,6 +14,7 @@ class Findings(NamedTuple):
 
     checks: tuple[CheckResult, ...] = ()
     judgement: Judgement | None = None
+    replies: tuple[Reply, ...] = ()  # to the calls of checks
 
 
 class Scorer(Protocol):

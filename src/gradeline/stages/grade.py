@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from itertools import groupby
 
+from gradeline.calls.model import Model
 from gradeline.calls.prices import total
 from gradeline.common.files import write_csv
 from gradeline.common.hashes import digest
@@ -27,13 +28,13 @@ def _inputs(suite: Suite, rubric_files: set[str]) -> Inputs:
         "judge's options": short_hash(params.options),
         "judge's code or endpoint": short_hash([judge.model.origin for judge in panel.judges]),
         "judge's seed": params.seed,
+        **({"embedding model": params.embeddings} if params.embeddings else {}),
         "rubric": f"#{digest([suite.rubrics.load(file) for file in sorted(rubric_files)])[:8]}",
     }
 
 
-def _judge_costs(suite: Suite, grades: list[Grade]) -> Iterator[tuple[str, float | None]]:
+def _judge_costs(suite: Suite, models: list[Model], grades: list[Grade]) -> Iterator[tuple[str, float | None]]:
     """The cost of each call, by its key, since cases with the same output can share a call."""
-    models = [judge.model for judge in suite.panel.judges]
     for reply in (reply for grade in grades for reply in grade.replies):
         named = [model for model in models if model.stored_name == reply.model]
         model = next((model for model in named if model.endpoint_hash == reply.endpoint), named[0])
@@ -52,6 +53,7 @@ def run(project: Project) -> StageResult:
     costs: dict[str, float | None] = {}
     rubric_files: set[str] = set()
     with open_suite(project, results, "judge") as suite:
+        models = [*(judge.model for judge in suite.panel.judges), *suite.models_of_checks()]
         with replacing_rows(suite, layout.GRADES) as add:
             graded = suite.grade(results.cases_with_outputs(), suite.size_of_run)
             for case_id, group in groupby(graded, key=lambda grade: grade.id):
@@ -59,13 +61,14 @@ def run(project: Project) -> StageResult:
                 for grade in grades:
                     add(grade)
                 meter.add_case(case, results.outputs[case_id], grades)
-                costs.update(_judge_costs(suite, grades))
+                costs.update(_judge_costs(suite, models, grades))
                 if file := suite.rubrics.file_of(case):
                     rubric_files.add(file)
         metrics = meter.metrics()
+        metrics.ungraded = results.ungraded
         metrics.judge_cost_usd = total(costs.values())
         metrics.inputs = _inputs(suite, rubric_files)
-        if costs:
+        if costs and suite.judge_models():
             target = project.params.generate.model
             metrics.judge = suite.panel.name
             metrics.judge_is_target = any(judge.has_weights_of(target) for judge in suite.panel.judges)

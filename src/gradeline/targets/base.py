@@ -76,7 +76,7 @@ class CallingTarget(Target):
     def validate(self, case: Case) -> None:
         if any(trial.output != Output(text="") for trial in case.trials):
             raise ValueError("has an output, which would bypass the target; remove it, or set generate.model: stored")
-        if not case.input_text.strip():
+        if not (case.input_text.strip() or (case.input_from_vars and not case.vars and self.prompt.text.strip())):
             raise ValueError("has no input")
         self.body(case, IN_KEYS)
 

@@ -7,12 +7,12 @@ from gradeline.calls.chat import Chat, ChatModel
 from gradeline.calls.model import Body
 from gradeline.calls.providers import chat_model
 from gradeline.core.case import Case
-from gradeline.core.message import Message
+from gradeline.core.message import Message, read_messages
 from gradeline.core.output import Output
 from gradeline.core.reply import Reply
 from gradeline.loaders.tools import read_tools
 from gradeline.parsing.thinking import split_model_reply
-from gradeline.targets.base import CallingTarget, Try
+from gradeline.targets.base import IN_KEYS, CallingTarget, Try
 
 
 class ChatTarget(CallingTarget):
@@ -28,16 +28,24 @@ class ChatTarget(CallingTarget):
         super().validate(case)
         if case.input_from_vars and len(case.vars) > 1 and not self.prompt.placeholders:
             raise ValueError(f"has no input; give it one, or use its vars in the prompt ({', '.join(case.vars)})")
-        for message in case.messages:
+        for message in self.chat(case, IN_KEYS).messages if self.prompt.messages else case.messages:
             if message.attachments:
                 raise ValueError(f"its input holds a block of type '{message.attachments[0]}'; models get text only")
 
     def body(self, case: Case, attempt: Try) -> Body:
+        return self.model.body(self.chat(case, attempt))
+
+    def chat(self, case: Case, attempt: Try) -> Chat:
+        # With no input of its own the filled prompt is the question, as in promptfoo.
+        is_whole_request = case.input_from_vars and bool(self.prompt.placeholders or not case.vars)
+        if raw_messages := self.prompt.messages_for(case, **attempt._asdict()):
+            holds_input = any(name.partition(".")[0] in ("input", "messages") for name in self.prompt.placeholders)
+            of_case = [] if is_whole_request or holds_input or not self.prompt.messages else case.messages
+            return Chat("", [*read_messages(raw_messages), *of_case], self.tools)
         prompt = self.prompt_for(case, attempt)
-        if case.input_from_vars and self.prompt.placeholders:
-            # With no input of its own the filled prompt is the question, as in promptfoo.
-            return self.model.body(Chat("", [Message("user", prompt)], self.tools))
-        return self.model.body(Chat(prompt, case.messages, self.tools))
+        if is_whole_request:
+            return Chat("", [Message("user", prompt)], self.tools)
+        return Chat(prompt, case.messages, self.tools)
 
     def read(self, reply: Reply) -> Output:
         output = super().read(reply)

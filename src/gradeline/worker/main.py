@@ -18,7 +18,7 @@ _COROUTINE_FLAGS = 0x80 | 0x200  # inspect.CO_COROUTINE and CO_ASYNC_GENERATOR; 
 
 
 def _load(file: Path, function: str, root: Path) -> Callable[..., Any]:
-    name = ".".join(file.relative_to(root).with_suffix("").parts)
+    name = ".".join(file.relative_to(root).with_suffix("").parts) if file.is_relative_to(root) else f"hook_{file.stem}"
     if name in sys.modules or name in sys.stdlib_module_names:
         name = f"hook_{name}"
     spec = importlib.util.spec_from_file_location(name, file)

@@ -1,6 +1,5 @@
 """Turning what a hook returned, or raised, into JSON or text."""
 
-import inspect
 import json
 from collections.abc import AsyncIterator, Awaitable, Iterator, Mapping
 from functools import cache
@@ -88,5 +87,7 @@ def status_code(error: BaseException) -> int | None:
 
 
 def takes_option(hook: Any, name: str) -> bool:
+    import inspect
+
     parameters = inspect.signature(hook).parameters.values()
     return any(parameter.name == name or parameter.kind is parameter.VAR_KEYWORD for parameter in parameters)

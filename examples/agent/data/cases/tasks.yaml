@@ -3,8 +3,8 @@ tasks:
     name: Reports how many units are in stock
     prompt: How many units of A-2 do we have?
     tags: [lookup]
-    grader: number
-    expected: {value: 35, tolerance: 0}
+    grader: exact_match
+    expected: {sku: A-2}
     budget_turns: 2
     budget_tokens: 40
 
@@ -62,8 +62,8 @@ tasks:
     expected:
       checks:
         - {grader: action, value: look_up_stock, count: 3}
-        - {grader: action, value: place_order, count: 2}
-        - {grader: action, value: place_order, arguments: {sku: A-2}, not: true}
+        - {grader: set_match, among: [A-1, A-2, B-1], below: 10}
+        - {grader: wall_budget, budget_ms: 30000}
     budget_turns: 6
     budget_tokens: 80
 

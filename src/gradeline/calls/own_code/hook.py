@@ -1,6 +1,7 @@
 """Python hooks. Each runs in processes apart, so that a crash or a hang costs one case and no hook meets a thread."""
 
 import json
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from gradeline.calls import settings
@@ -12,6 +13,7 @@ from gradeline.calls.own_code.starter import Starter
 from gradeline.common.errors import GradelineError
 from gradeline.core.reads import input_name
 from gradeline.parsing.values import TOO_DEEP
+from gradeline.worker import inline
 from gradeline.worker.messages import Response, Start
 from gradeline.worker.values import timed_out
 
@@ -84,15 +86,22 @@ class Hook:
         start = Start(
             file=str(self.file.resolve()),
             function=self.function,
-            import_roots=[str(root) for root in own_code.import_roots(self.file)],
+            import_roots=[str(root) for root in own_code.import_roots(self._imports_from)],
             repositories=[str(repository) for repository in repositories],
             control_socket=None,
             reseed=reseed,
             is_old_copy=own_code.project.is_old_copy,
         )
-        # The worker reports the hook's file too, but only if it lies in the repository.
-        first = own_code.tracker.record(own_code.first_read_set, [input_name("file", own_code.tree.name_of(self.file))])
-        return Worker.spawn(own_code, start, first)
+        return Worker.spawn(own_code, start, own_code.tracker.record(own_code.first_read_set, self._first_reads))
+
+    @property
+    def _imports_from(self) -> Path:
+        return self.file
+
+    @property
+    def _first_reads(self) -> list[str]:
+        """The worker reports the hook's file too, but only if it lies in the repository."""
+        return [input_name("file", self.own_code.tree.name_of(self.file))]
 
     def _load(self, worker: Worker) -> Response:
         seconds = max(settings.timeout(), SHORTEST_LOAD_SECONDS)
@@ -105,6 +114,21 @@ class Hook:
             worker.kill()
             raise GradelineError(f"Cannot load {self.spec}: {self.own_code.secrets.redact_error(cause)}")
         return response
+
+
+class InlinePython(Hook):
+    """Runs code that it is given as its third argument. Its own file is gradeline's, and no input of the suite."""
+
+    def __init__(self, own_code: OwnCode) -> None:
+        super().__init__(own_code, f"{inline.__file__}:run")
+
+    @property
+    def _imports_from(self) -> Path:
+        return self.own_code.project.folder / "inline.py"
+
+    @property
+    def _first_reads(self) -> list[str]:
+        return []
 
 
 def _crash(worker: Worker) -> str:

@@ -1,28 +1,28 @@
 """Ollama's own chat API, the only one of its three that can be told never to cut a prompt."""
 
 import re
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable
+from typing import Any
 
 from gradeline.calls.access import Access
 from gradeline.calls.chat import Chat, ChatModel, cut_off_error
+from gradeline.calls.embedding import EmbeddingModel, vector_reply
 from gradeline.calls.errors import BadInputError
-from gradeline.calls.model import Body
+from gradeline.calls.model import Body, Call
 from gradeline.calls.secrets import Secrets
+from gradeline.calls.served import ServedModel
 from gradeline.calls.statuses import name_in, read_reply
 from gradeline.calls.urls import with_path
 from gradeline.common.errors import GradelineError
 from gradeline.core.message import Action, Message
 from gradeline.core.reply import Reply
 
-if TYPE_CHECKING:
-    from gradeline.calls.network import Poster
-
 PORT = 11434
 # Ollama's default repeat penalty changes a judge's levels, even at temperature 0.
 JUDGE_OPTIONS = {"temperature": 0, "repeat_penalty": 1.0}
 
 
-def url_of(access: Access) -> str:
+def _url_of(access: Access) -> str:
     """As Ollama reads OLLAMA_HOST: the scheme, the host and the port may each be left out."""
     given = access.given_url
     if "://" in given:
@@ -34,21 +34,45 @@ def url_of(access: Access) -> str:
     return f"http://{address}{'' if has_port else f':{PORT}'}{slash}{path}"
 
 
-def poster_for(access: Access, url: str, path: str) -> "Poster":
-    from gradeline.calls.network import Poster
-
-    key = access.key()
-    return Poster(with_path(url, path), {"authorization": f"Bearer {key}"} if key else {})
-
-
-class Provider(ChatModel):
+class _Served(ServedModel):
     concurrency = (1, 8)
     free = True
+    path: str
 
     def __init__(self, access: Access, model_id: str, options: dict[str, Any]) -> None:
-        super().__init__(access, url_of(access), model_id, options)
+        super().__init__(access, _url_of(access), model_id, options)
         self.advice = f"Start it with `ollama serve`, or set {access.url_setting}."
         self.reports_overload = False  # it queues, wherever it runs
+
+    def connect(self, secrets: Secrets) -> None:
+        from gradeline.calls.network import Poster
+
+        key = self.access.key()
+        self.poster = Poster(with_path(self.url, self.path), {"authorization": f"Bearer {key}"} if key else {})
+
+    def ask(self, body: Body, read: Callable[[Any], Reply]) -> Reply:
+        response = self.poster.post(body)
+        try:
+            return read_reply(response, read, self.name, self.access.key_setting)
+        except GradelineError as error:
+            advice = f" `ollama pull {self.model_id}` fetches a model." if response.status == 404 else ""
+            raise GradelineError(f"{error}{advice}") from None
+
+
+class Embedder(_Served, EmbeddingModel):
+    path = "/api/embed"
+
+    def body(self, text: str) -> Body:
+        return super().body(text) | {"truncate": False}
+
+    def send(self, call: Call) -> Reply:
+        return self.ask(
+            call.body, lambda answer: vector_reply(answer["embeddings"][0], answer.get("prompt_eval_count"))
+        )
+
+
+class Provider(_Served, ChatModel):
+    path = "/api/chat"
 
     def body(self, chat: Chat) -> Body:
         options = (JUDGE_OPTIONS if chat.schema else {}) | self.options
@@ -64,19 +88,12 @@ class Provider(ChatModel):
         limit = self.options.get("max_tokens", self.options.get("num_predict"))
         return limit if isinstance(limit, int) and limit > 0 else None
 
-    def connect(self, secrets: Secrets) -> None:
-        self.poster = poster_for(self.access, self.url, "/api/chat")
-
     def post(self, body: Body) -> Reply:
-        response = self.poster.post(body)
         try:
-            return read_reply(response, self._read, self.name, self.access.key_setting)
+            return self.ask(body, self._read)
         except BadInputError as error:
             advice = "; raise num_ctx in the options" if "context length" in str(error) else ""
             raise BadInputError(f"{error}{advice}") from None
-        except GradelineError as error:
-            advice = f" `ollama pull {self.model_id}` fetches a model." if response.status == 404 else ""
-            raise GradelineError(f"{error}{advice}") from None
 
     def _read(self, answer: Any) -> Reply:
         message = answer["message"]

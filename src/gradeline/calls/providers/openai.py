@@ -6,9 +6,11 @@ from urllib.parse import urlsplit
 
 from gradeline.calls.access import Access
 from gradeline.calls.chat import Chat, ChatModel, Fallback, cut_off_error
+from gradeline.calls.embedding import EmbeddingModel, vector_reply
 from gradeline.calls.errors import FaultError
-from gradeline.calls.model import Body
+from gradeline.calls.model import Body, Call
 from gradeline.calls.secrets import Secrets
+from gradeline.calls.served import ServedModel
 from gradeline.calls.statuses import name_in, read_reply
 from gradeline.calls.urls import is_loopback, with_path
 from gradeline.common.errors import GradelineError
@@ -49,7 +51,7 @@ JSON_MODE = Fallback("refuses the verdict's JSON schema, so the judge's prompt a
 NO_FORMAT = Fallback("refuses JSON mode too, so it is asked in plain text", _with_no_format)
 
 
-def poster_for(access: Access, url: str, path: str) -> "Poster":
+def _poster(access: Access, url: str, path: str) -> "Poster":
     from gradeline.calls.network import Poster
 
     key = access.key()
@@ -63,7 +65,7 @@ def poster_for(access: Access, url: str, path: str) -> "Poster":
     return Poster(with_path(url, path), headers)
 
 
-def reported_cost(response: "Response", usage: Any) -> float | None:
+def _reported_cost(response: "Response", usage: Any) -> float | None:
     """As OpenRouter gives it in the usage, or LiteLLM in a header. LiteLLM says 0 of a model with no price."""
     if isinstance(usage.get("cost"), int | float):
         return max(0.0, float(usage["cost"]))
@@ -71,7 +73,7 @@ def reported_cost(response: "Response", usage: Any) -> float | None:
     return float(header) or None if re.fullmatch(r"\d+(\.\d+)?(e-\d+)?", header) else None
 
 
-class Provider(ChatModel):
+class _Served(ServedModel):
     concurrency = (4, 1000)
 
     def __init__(self, access: Access, model_id: str, options: dict[str, Any]) -> None:
@@ -81,6 +83,24 @@ class Provider(ChatModel):
         if urlsplit(self.url).path.endswith("/chat/completions"):
             raise GradelineError(f"{access.url_setting} must end before /chat/completions")
 
+
+class Embedder(_Served, EmbeddingModel):
+    def connect(self, secrets: Secrets) -> None:
+        self.poster = _poster(self.access, self.url, "/embeddings")
+
+    def send(self, call: Call) -> Reply:
+        response = self.poster.post(call.body)
+
+        def read(answer: Any) -> Reply:
+            usage = answer.get("usage") or {}
+            reply = vector_reply(answer["data"][0]["embedding"], usage.get("prompt_tokens"))
+            reply.cost_usd = _reported_cost(response, usage)
+            return reply
+
+        return read_reply(response, read, self.name, self.access.key_setting)
+
+
+class Provider(_Served, ChatModel):
     def body(self, chat: Chat) -> Body:
         messages = [self._message(turn) for turn in chat.turns()]
         body: Body = {"model": self.model_id, "messages": messages, **self.options, **chat.function_tools()}
@@ -116,7 +136,7 @@ class Provider(ChatModel):
         return limit * choices if isinstance(limit, int) and isinstance(choices, int) and limit > 0 else None
 
     def connect(self, secrets: Secrets) -> None:
-        self.poster = poster_for(self.access, self.url, "/chat/completions")
+        self.poster = _poster(self.access, self.url, "/chat/completions")
 
     def post(self, body: Body) -> Reply:
         response = self.poster.post(body)
@@ -146,7 +166,7 @@ class Provider(ChatModel):
             tokens_out=_tokens_out(usage),
             tokens_cache_read=cached.get("cached_tokens") or 0,
             tokens_cache_write=cached.get("cache_write_tokens") or 0,
-            cost_usd=reported_cost(response, usage),
+            cost_usd=_reported_cost(response, usage),
         )
         if choice.get("error") or reply.is_provider_fault or not (message or reply.error):
             cause = json_text(choice.get("error") or answer.get("error") or stop)

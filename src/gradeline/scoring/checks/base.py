@@ -5,12 +5,14 @@ from typing import Any, Literal, NamedTuple, TypeVar
 
 import msgspec
 
+from gradeline.calls.drivers import Driver, without_calls
 from gradeline.calls.errors import RejectedError
 from gradeline.common.errors import GradelineError, unknown
 from gradeline.core.case import Case, CheckSpec
 from gradeline.core.grade import CheckResult
 from gradeline.core.message import entries_text, json_text
 from gradeline.core.output import Output
+from gradeline.core.reply import Reply
 from gradeline.parsing.values import as_json_text, convert
 from gradeline.scoring.checks.resources import Resources
 
@@ -23,6 +25,9 @@ class Subject(NamedTuple):
     case: Case
     output: Output
     resources: Resources
+    replies: list[Reply]  # a check that makes a call adds its reply
+    is_negated: bool = False  # whether it runs as a part of a negated check
+    value: Any = msgspec.UNSET  # what a transform made of the output, of which `output` has the text
 
 
 class Finding(NamedTuple):
@@ -37,6 +42,10 @@ class UndecidedError(Exception):
     """The check can neither pass nor fail."""
 
 
+class UnfitError(Exception):
+    """The output lacks what the check is about, and so fails it, negated or not."""
+
+
 class Check(msgspec.Struct, kw_only=True, omit_defaults=True):
     """Its fields are its options. `__post_init__` may refuse them with a ValueError."""
 
@@ -46,6 +55,10 @@ class Check(msgspec.Struct, kw_only=True, omit_defaults=True):
     def test(self, subject: Subject) -> Finding:
         """Decides whether the check holds. Raises UndecidedError if it cannot."""
         raise NotImplementedError
+
+    def find(self, subject: Subject) -> Driver[Finding]:
+        """Takes the place of `test` in a check that makes calls."""
+        return without_calls(self.test(subject))
 
     def files(self) -> Iterator[str]:
         """The files on which its result depends."""
@@ -88,6 +101,7 @@ class PartCheck(Check, kw_only=True):
 
 
 CHECKS: dict[str, type[Check]] = {}
+OWN_CHECKS: dict[str, type[Check]] = {}  # those that people write, without those that only a loader does
 C = TypeVar("C", bound=type[Check])
 
 
@@ -96,6 +110,8 @@ def check(type_name: str) -> Callable[[C], C]:
 
     def register(kind: C) -> C:
         CHECKS[type_name] = kind
+        if ":" not in type_name:
+            OWN_CHECKS[type_name] = kind
         return kind
 
     return register
@@ -108,14 +124,14 @@ def normalise(written: object) -> CheckSpec:
     options = dict(written)
     type_name = options.pop("type")
     if not isinstance(type_name, str) or type_name not in CHECKS:
-        raise ValueError(unknown("check", type_name, CHECKS))
+        raise ValueError(unknown("check", type_name, OWN_CHECKS))
     kind = CHECKS[type_name]
     try:
         unit = convert(kind.read(options), kind, "option")
         if not unit.name.isprintable() or len(unit.name) > 100:
             raise ValueError("its name must be one line of at most 100 characters")
     except (ValueError, GradelineError) as error:
-        raise ValueError(f"check '{type_name}': {error}") from None
+        raise ValueError(f"check '{type_name.removeprefix('promptfoo:')}': {error}") from None
     return {"type": type_name, **msgspec.to_builtins(unit)}
 
 
@@ -123,11 +139,15 @@ def build(spec: CheckSpec) -> Check:
     return msgspec.convert(spec, CHECKS[spec["type"]])
 
 
-def run_check(spec: CheckSpec, subject: Subject) -> CheckResult:
+def run_check(spec: CheckSpec, subject: Subject) -> Driver[CheckResult]:
     unit = build(spec)
     result = CheckResult(spec["type"], "pass", name=unit.name)
     try:
-        finding = unit.test(subject)
+        finding = yield from unit.find(subject)
+    except UnfitError as error:
+        if subject.is_negated:
+            raise  # or the check around it would turn this failure into a pass
+        result.status, result.reason = "fail", str(error)
     except (UndecidedError, RejectedError) as error:
         result.status, result.reason = "error", subject.resources.secrets.redact_error(error)
     except RecursionError:

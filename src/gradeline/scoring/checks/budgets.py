@@ -1,6 +1,5 @@
 """Checks on what an output took, as recorded at the original call."""
 
-from collections.abc import Iterable
 from typing import Annotated, ClassVar, Literal
 
 from msgspec import Meta
@@ -14,6 +13,7 @@ from gradeline.scoring.checks.base import (
     UndecidedError,
     check,
 )
+from gradeline.scoring.checks.compound import all_checks
 
 
 class Budget(Check):
@@ -67,12 +67,6 @@ class MaxUsd(Budget):
         return output.cost_usd
 
 
-def tightest_time_budget(checks: Iterable[CheckSpec]) -> float | None:
+def tightest_time_budget(checks: list[CheckSpec]) -> float | None:
     """The lowest `max_ms` among some checks, and the checks that they are made of."""
-    budgets: list[float | None] = []
-    for spec in checks:
-        if spec["type"] == "max_ms":
-            budgets.append(spec["value"])
-        elif spec["type"] in ("all", "any"):
-            budgets.append(tightest_time_budget(spec["value"]))
-    return min((budget for budget in budgets if budget is not None), default=None)
+    return min((spec["value"] for spec in all_checks(checks) if spec["type"] == "max_ms"), default=None)

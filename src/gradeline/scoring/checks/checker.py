@@ -2,46 +2,79 @@
 
 from functools import cache
 
-from gradeline.calls.drivers import Driver, without_calls
-from gradeline.calls.own_code.context import OwnCode
-from gradeline.common.errors import CAUSES
-from gradeline.common.hashes import digest_path
-from gradeline.core.case import Case
+from gradeline.calls.caller import Caller
+from gradeline.calls.drivers import Driver, together
+from gradeline.calls.model import Model
+from gradeline.common.errors import CAUSES, SetupError
+from gradeline.common.hashes import digest, digest_path
+from gradeline.core.case import Case, CheckSpec
 from gradeline.core.grade import CheckResult
 from gradeline.core.sample import OutputRow
 from gradeline.scoring.checks.base import CHECKS, Check, Subject, build, run_check
+from gradeline.scoring.checks.compound import all_checks
 from gradeline.scoring.checks.resources import Resources
 from gradeline.scoring.scorer import Findings
 
+# Raise this when a check comes to grade the same output in another way. Baselines are then graded again, so that the
+# difference is not laid at the target's door.
+CHECKS_VERSION = 2
 
-def _checks_with_files(case: Case) -> list[tuple[str, Check]]:
-    """Most kinds of check name no file, and need not be built to find that out."""
-    return [(spec["type"], build(spec)) for spec in case.checks if CHECKS[spec["type"]].files is not Check.files]
+
+def _checks_with_resources(case: Case) -> list[Check]:
+    """Most kinds of check name no file or model, and need not be built to find that out."""
+    return [build(spec) for spec in case.checks if CHECKS[spec["type"]].validate is not Check.validate]
+
+
+def _needs_embeddings(case: Case) -> bool:
+    return any(spec["type"] == "similar" for spec in all_checks(case.checks))
 
 
 class Checker:
-    def __init__(self, own_code: OwnCode) -> None:
-        self.resources = Resources(own_code)
-        self._digest = cache(lambda file: digest_path(own_code.project.root / file))
+    def __init__(self, caller: Caller) -> None:
+        self.resources = Resources(caller)
+        self._digest = cache(lambda file: digest_path(caller.project.root / file))
 
     def validate(self, case: Case) -> None:
-        """Raises ValueError if a check names a file that cannot be used."""
-        for type_name, unit in _checks_with_files(case):
+        """Raises ValueError if a check names a file or a model that cannot be used."""
+        for spec in case.checks:
             try:
-                unit.validate(self.resources)
+                if CHECKS[spec["type"]].validate is not Check.validate:
+                    build(spec).validate(self.resources)
+            except SetupError:
+                raise
             except CAUSES as cause:
-                raise ValueError(f"check '{type_name}': {cause}") from None
+                raise ValueError(f"check '{spec.get('name') or spec['type']}': {cause}") from None
 
     def files(self, case: Case) -> list[str]:
-        return [file for _, unit in _checks_with_files(case) for file in unit.files()]
+        return [file for unit in _checks_with_resources(case) for file in unit.files()]
 
-    def file_digests(self, case: Case) -> list[str | None]:
-        return [self._digest(file) for file in self.files(case)]
+    def models(self, case: Case) -> list[Model]:
+        return [self.resources.embeddings.model] if _needs_embeddings(case) else []
+
+    def runs_own_code(self, case: Case) -> bool:
+        return any(
+            spec["type"] in ("python", "promptfoo:script", "promptfoo:transform") for spec in all_checks(case.checks)
+        )
+
+    def identity(self, case: Case) -> str:
+        """A hash of everything that could make the case's checks find something else in the same output."""
+        files, models = map(self._digest, self.files(case)), (model.identity for model in self.models(case))
+        return digest(CHECKS_VERSION, case.checks, list(files), list(models))
+
+    def checks_to_run(self, case: Case) -> list[CheckSpec]:
+        return case.checks
 
     def score(self, case: Case, output: OutputRow) -> Driver[Findings]:
-        subject = Subject(case, output, self.resources)
-        results = [run_check(spec, subject) for spec in case.checks]
+        subject = Subject(case, output, self.resources, replies=[])
+        results = yield from together([run_check(spec, subject) for spec in self.checks_to_run(case)])
         if output.leaked:
             # The value has been taken out by now, so no check of the case's own could see it.
             results.append(CheckResult("secret", "fail", f"holds the value of {' and '.join(output.leaked)}"))
-        return without_calls(Findings(checks=tuple(results)))
+        return Findings(checks=tuple(results), replies=tuple(subject.replies))
+
+
+class CallCounter(Checker):
+    """For a plan. It runs only the checks that make calls, since a team's own must not get made-up outputs."""
+
+    def checks_to_run(self, case: Case) -> list[CheckSpec]:
+        return [spec for spec in all_checks(case.checks) if spec["type"] == "similar"]

@@ -17,19 +17,24 @@ from gradeline.scoring.checks.base import (
     quoted,
     require_text,
 )
+from gradeline.scoring.checks.fences import json_in
+from gradeline.scoring.reading import as_read, caseless, holds_as_words
 
 Share = Annotated[float, Meta(ge=0, le=1)]
-_BULLET = re.compile(r"^[ \t]*(?:[-*•+]|\d+[.)])[ \t]+(.+)", re.MULTILINE)
-_SEPARATOR = re.compile(r"[;\n]|(?<!\d),|,(?!\d{3}\b)")
-
-
-def _names(item: str, wanted: str) -> bool:
-    """Whether the item holds the wanted text as whole words, so that A-1 is not found in A-10."""
-    return bool(re.search(rf"(?<!\w){re.escape(wanted.casefold())}(?!\w)", item.casefold()))
+_BULLET = re.compile(r"^[ \t]*(?:(?:[-*+]|\d+[.)])[ \t]+|[•・◦‣][ \t]*|\d+(?:、|[.)](?=[^\x00-\x7f]))[ \t]*)(.+)", re.M)
+# After those of ASCII come the commas and semicolons that Unicode does not take for forms of them.
+_SEPARATOR = re.compile(r"[;\n]|(?<!\d),|,(?!\d{3}\b)|[\u3001\u060c\u061b\u055d\u1363\u1364\u104a\u1802]")
 
 
 class ListCheck(PartCheck, kw_only=True):
     pattern: str = ""
+    exact: bool = False
+
+    def fold(self, text: str) -> str:
+        return text.lower() if self.exact else caseless(as_read(text))
+
+    def names(self, item: str, wanted: str) -> bool:
+        return holds_as_words(self.fold(item), self.fold(wanted))
 
     def __post_init__(self) -> None:
         if self.pattern:
@@ -42,10 +47,12 @@ class ListCheck(PartCheck, kw_only=True):
 
     def items(self, text: str) -> list[str]:
         """The pattern's matches, or a JSON array, or bullet and numbered lines, or the parts between commas."""
+        as_given, text = text, text if self.exact else as_read(text)
         if self.pattern:
-            return [match[match.lastindex or 0] or "" for match in patterns.find(self.pattern, text, every=True)]
+            matches = patterns.find(self.pattern, text if self.pattern.isascii() else as_given, every=True)
+            return [match[match.lastindex or 0] or "" for match in matches]
         with suppress(ValueError):
-            if isinstance(listed := json.loads(text), list):
+            if isinstance(listed := json_in(as_given), list):
                 return [as_json_text(item) for item in listed]
         if bullets := _BULLET.findall(text):
             return bullets
@@ -63,9 +70,9 @@ class Set(ListCheck):
         require_text(*self.value)
 
     def test_text(self, text: str) -> Finding:
-        items = list({item.casefold(): item for item in self.items(text)}.values())
-        missing = [wanted for wanted in self.value if not any(_names(item, wanted) for item in items)]
-        extra = [item for item in items if not any(_names(item, wanted) for wanted in self.value)]
+        items = list({self.fold(item): item for item in self.items(text)}.values())
+        missing = [wanted for wanted in self.value if not any(self.names(item, wanted) for item in items)]
+        extra = [item for item in items if not any(self.names(item, wanted) for wanted in self.value)]
         precision = (len(items) - len(extra)) / len(items) if items else 0.0
         recall = (len(self.value) - len(missing)) / len(self.value)
         found = f"has precision {precision:.2f} and recall {recall:.2f}"
@@ -87,7 +94,7 @@ class Ranked(ListCheck):
 
     def test_text(self, text: str) -> Finding:
         for place, item in enumerate(self.items(text), 1):
-            if _names(item, self.value):
+            if self.names(item, self.value):
                 return Finding(
                     place <= self.top, f"lists {quoted(self.value)} in place {place} (top {self.top} needed)"
                 )

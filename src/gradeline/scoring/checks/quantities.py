@@ -1,33 +1,20 @@
 """Checks on counts and numbers in an output."""
 
-import re
-from decimal import Decimal
+from fractions import Fraction
 from typing import Annotated
 
 from msgspec import Meta
 
-from gradeline.scoring.checks.base import (
-    Finding,
-    PartCheck,
-    check,
-)
-
-# A hyphen after a letter or digit, as in "3-5" or "A-7", is no minus sign.
-_NUMBER = re.compile(
-    r"(?P<minus>(?<![\w)])[-\N{MINUS SIGN}][$€£]?)?"
-    r"(?P<digits>(?:\d{1,3}(?:,\d{3})+(?!\d)|\d+)(?:\.\d+)?|(?<![\w.])\.\d+)"
-    r"(?P<exponent>[eE][-+]?\d{1,3}\b)?"
-)
+from gradeline.scoring.checks.base import Finding, PartCheck, UndecidedError, check
+from gradeline.scoring.reading import count_words
 
 
-def _value(match: re.Match[str]) -> Decimal:
-    return Decimal(("-" if match["minus"] else "") + match["digits"].replace(",", "") + (match["exponent"] or ""))
+def _read(text: str, option: str) -> Fraction:
+    from gradeline.scoring.numbers import only_number
 
-
-def _read(text: str, option: str) -> Decimal:
-    if match := _NUMBER.fullmatch(text.strip().lstrip("+$€£").removesuffix("%").strip()):
-        return _value(match)
-    raise ValueError(f"the {option} '{text}' is not a number; write it like 1234.5")
+    if (number := only_number(text)) is None:
+        raise ValueError(f"the {option} '{text}' is not a number; write it like 1234.5")
+    return number
 
 
 @check("number")
@@ -38,35 +25,54 @@ class Number(PartCheck):
     tolerance: str = "0"
 
     def __post_init__(self) -> None:
-        if self._slack() < 0:
+        if self._slack(_read(self.value, "value")) < 0:
             raise ValueError(f"the tolerance '{self.tolerance}' is negative")
 
-    def _slack(self) -> Decimal:
-        wanted, tolerance = _read(self.value, "value"), _read(self.tolerance, "tolerance")
+    def _slack(self, wanted: Fraction) -> Fraction:
+        tolerance = Fraction(0) if self.tolerance == "0" else _read(self.tolerance, "tolerance")
         return abs(wanted) * tolerance / 100 if self.tolerance.strip().endswith("%") else tolerance
 
     def test_text(self, text: str) -> Finding:
-        numbers = list(_NUMBER.finditer(text))
-        if not numbers:
+        from gradeline.scoring.numbers import last_number
+
+        if not (number := last_number(text)):
             return Finding(False, "holds no number")
-        close = abs(_value(numbers[-1]) - _read(self.value, "value")) <= self._slack()
+        value = _read(self.value, "value")
+        verdicts = {abs(reading - value) <= self._slack(value) for reading in number.readings}
+        if len(verdicts) != 1:
+            raise UndecidedError(f"ends with {number.text}, which is not clearly one number")
+        (close,) = verdicts
         wanted = self.value if self.tolerance == "0" else f"within {self.tolerance} of {self.value}"
-        return Finding(close, f"ends with the number {numbers[-1][0][:40]}, which is {'' if close else 'not '}{wanted}")
+        return Finding(close, f"ends with the number {number.text}, which is {'' if close else 'not '}{wanted}")
+
+
+class WordLimit(PartCheck):
+    value: Annotated[int, Meta(ge=0)]
+
+    def allows(self, words: int) -> bool:
+        raise NotImplementedError
+
+    def finding(self, text: str, limit: str) -> Finding:
+        least, most = count_words(text)
+        if self.allows(least) != self.allows(most):
+            raise UndecidedError(f"has from {least} to {most} words: its script does not show where a word ends")
+        count = f"{least}" if least == most else f"from {least} to {most}"
+        return Finding(self.allows(least), f"has {count} words ({limit} {self.value})")
 
 
 @check("max_words")
-class MaxWords(PartCheck):
-    value: Annotated[int, Meta(ge=0)]
+class MaxWords(WordLimit):
+    def allows(self, words: int) -> bool:
+        return words <= self.value
 
     def test_text(self, text: str) -> Finding:
-        words = len(text.split())
-        return Finding(words <= self.value, f"has {words} words (at most {self.value})")
+        return self.finding(text, "at most")
 
 
 @check("min_words")
-class MinWords(PartCheck):
-    value: Annotated[int, Meta(ge=0)]
+class MinWords(WordLimit):
+    def allows(self, words: int) -> bool:
+        return words >= self.value
 
     def test_text(self, text: str) -> Finding:
-        words = len(text.split())
-        return Finding(words >= self.value, f"has {words} words (at least {self.value})")
+        return self.finding(text, "at least")

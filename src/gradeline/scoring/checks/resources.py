@@ -1,24 +1,53 @@
-"""The files and hooks that checks name, each loaded once."""
+"""The files, hooks and models that checks name, each loaded once."""
 
+from functools import cached_property
 from typing import Any
 
-from gradeline.calls.own_code.context import OwnCode
-from gradeline.calls.own_code.hook import Hook
+from gradeline.calls.caller import Caller
+from gradeline.calls.own_code.hook import Hook, InlinePython
+from gradeline.calls.own_code.node import Node
+from gradeline.common.files import read_text
 from gradeline.parsing.documents import read_document
 from gradeline.parsing.values import plain
+from gradeline.scoring.embeddings import Embeddings
 
 
 class Resources:
-    def __init__(self, own_code: OwnCode) -> None:
-        self.own_code = own_code
-        self.project, self.secrets = own_code.project, own_code.secrets
+    def __init__(self, caller: Caller) -> None:
+        self.caller, self.own_code = caller, caller.own_code("judge")
+        self.project, self.secrets = caller.project, caller.secrets
         self.hooks: dict[str, Hook] = {}
         self._documents: dict[str, Any] = {}
+        self._texts: dict[str, str] = {}
+        self._unobserved: set[str] = set()
 
     def hook(self, spec: str) -> Hook:
         if spec not in self.hooks:
             self.hooks[spec] = Hook(self.own_code, spec)
         return self.hooks[spec]
+
+    @cached_property
+    def inline_python(self) -> Hook:
+        return InlinePython(self.own_code)
+
+    @cached_property
+    def node(self) -> Node:
+        return Node(self.own_code)
+
+    @cached_property
+    def embeddings(self) -> Embeddings:
+        return Embeddings(self.caller)
+
+    def depend_on_unobserved(self, what: str, file: str) -> None:
+        """Makes the grades depend on all that a script may read."""
+        if file not in self._unobserved:
+            self._unobserved.add(file)
+            self.own_code.tracker.record("", self.own_code.unobserved_inputs(what, [file]))
+
+    def text(self, file: str) -> str:
+        if file not in self._texts:
+            self._texts[file] = read_text(self.project.root / file)
+        return self._texts[file]
 
     def document(self, file: str) -> Any:
         """The content of a YAML or JSON file."""

@@ -9,7 +9,6 @@ import msgspec
 from msgspec import UNSET
 
 from gradeline.core.case import CheckSpec
-from gradeline.parsing.documents import refuse_constant
 from gradeline.parsing.json_paths import json_path
 from gradeline.parsing.values import Typed
 from gradeline.scoring.checks import patterns
@@ -18,9 +17,11 @@ from gradeline.scoring.checks.base import (
     PartCheck,
     Subject,
     UndecidedError,
+    UnfitError,
     check,
     quoted,
 )
+from gradeline.scoring.checks.fences import json_in, strict_json
 from gradeline.scoring.checks.resources import Resources
 
 
@@ -50,17 +51,30 @@ class Json(PartCheck):
         document = self.value_of(subject.output)
         if self.part == "text":
             try:
-                document = json.loads(document, parse_constant=refuse_constant)
+                document = self.parse(document)
             except ValueError as error:
                 return Finding(False, f"is not JSON: {error}")
         return self.test_document(document, subject.resources)
+
+    def parse(self, text: str) -> Any:
+        return strict_json(text)
 
     def test_document(self, document: Any, resources: Resources) -> Finding:
         return Finding(True, "is JSON")
 
 
+class JsonContentCheck(Json):
+    """A check of what the JSON says. It may stand in a code fence, and with none there is nothing to pass."""
+
+    def parse(self, text: str) -> Any:
+        try:
+            return json_in(text)
+        except ValueError as error:
+            raise UnfitError(f"is not JSON: {error}") from None
+
+
 @check("json_path")
-class JsonPath(Json):
+class JsonPath(JsonContentCheck):
     """Without a value, the path need only exist."""
 
     path: str
@@ -89,26 +103,43 @@ def _timed_pattern(validator: Any, pattern: str, instance: object, schema: objec
         yield ValidationError(f"{quoted(instance)} does not match {quoted(pattern)}")
 
 
-@lru_cache(maxsize=256)
-def _validator(schema_text: bytes) -> Any:
-    from jsonschema import Draft202012Validator, SchemaError, validators
+def schema_validator(schema: Any, default_dialect: Any, keywords: dict[str, Any]) -> Any:
+    """Raises ValueError for a bad schema. `keywords` take the place of the dialect's own."""
+    from jsonschema import SchemaError, validators
     from referencing import Registry
 
-    schema = json.loads(schema_text)
     if not isinstance(schema, dict):
         raise ValueError("the schema must be a mapping")
-    kind = validators.validator_for(schema, Draft202012Validator)
+    kind = validators.validator_for(schema, default_dialect)
     try:
         kind.check_schema(schema)
     except SchemaError as error:
         raise ValueError(f"bad schema: {error.message}") from None
     # An empty registry, so that a $ref is never fetched from the network.
     extend: Any = validators.extend
-    return extend(kind, {"pattern": _timed_pattern})(schema, registry=Registry())
+    return extend(kind, keywords)(schema, registry=Registry())
+
+
+def first_fault(validator: Any, document: Any) -> str | None:
+    from jsonschema.exceptions import best_match
+    from referencing.exceptions import Unresolvable
+
+    try:
+        fault = best_match(validator.iter_errors(document))
+    except Unresolvable as error:
+        raise UndecidedError(f"the schema refers to something outside it: {error}") from None
+    return None if fault is None else f"does not fit the schema at {fault.json_path}: {fault.message[:200]}"
+
+
+@lru_cache(maxsize=256)
+def _validator(schema_text: bytes) -> Any:
+    from jsonschema import Draft202012Validator
+
+    return schema_validator(json.loads(schema_text), Draft202012Validator, {"pattern": _timed_pattern})
 
 
 @check("json_schema")
-class JsonSchema(Json):
+class JsonSchema(JsonContentCheck):
     """The value is a schema, or the path of a file that holds one."""
 
     value: str | dict[str, Any]
@@ -134,13 +165,5 @@ class JsonSchema(Json):
         return _validator(msgspec.json.encode(schema))
 
     def test_document(self, document: Any, resources: Resources) -> Finding:
-        from jsonschema.exceptions import best_match
-        from referencing.exceptions import Unresolvable
-
-        try:
-            fault = best_match(self._validator(resources).iter_errors(document))
-        except Unresolvable as error:
-            raise UndecidedError(f"the schema refers to something outside it: {error}") from None
-        if fault is None:
-            return Finding(True, "fits the schema")
-        return Finding(False, f"does not fit the schema at {fault.json_path}: {fault.message[:200]}")
+        fault = first_fault(self._validator(resources), document)
+        return Finding(fault is None, fault or "fits the schema")

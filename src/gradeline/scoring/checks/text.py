@@ -1,7 +1,6 @@
 """Checks on the words of an output."""
 
 import re
-import unicodedata
 from collections import Counter
 from typing import Annotated, Literal
 
@@ -16,17 +15,35 @@ from gradeline.scoring.checks.base import (
     quoted,
     require_text,
 )
+from gradeline.scoring.reading import as_read, caseless, is_only_marks, words
 
 MOST_EDIT_WORK = 10**10  # the product of the two lengths
+_NAMES_CHARACTERS = re.compile(r"\\[xuUN0]|\\[pP]\{?(?!L|Han)|\[:| -~")
+_WITHIN_WORDS = re.compile(r"\w+(?:[^\x00-\x7f]+\w*)*")
+
+
+def edit_distance(first: str, second: str) -> int:
+    from rapidfuzz.distance import Levenshtein
+
+    if len(first) * len(second) > MOST_EDIT_WORK:
+        raise UndecidedError("the texts are too long for an edit distance")
+    return int(Levenshtein.distance(first, second))
 
 
 class TextCheck(PartCheck, kw_only=True):
+    """Text that reads the same matches, unless the check is `exact`."""
+
     ignore_case: bool = True
+    exact: bool = False
 
     def fold(self, text: str) -> str:
-        if not self.ignore_case:
-            return text
-        return unicodedata.normalize("NFC", text).casefold().replace("\N{NO-BREAK SPACE}", " ")
+        if self.exact:
+            return text.lower() if self.ignore_case else text
+        return caseless(as_read(text)) if self.ignore_case else as_read(text)
+
+    def present(self, items: list[str], text: str) -> list[str]:
+        folded = self.fold(text)
+        return [item for item in items if (item in text if is_only_marks(item) else self.fold(item) in folded)]
 
 
 @check("contains")
@@ -37,7 +54,7 @@ class Contains(TextCheck):
         require_text(self.value)
 
     def test_text(self, text: str) -> Finding:
-        found = self.fold(self.value) in self.fold(text)
+        found = bool(self.present([self.value], text))
         return Finding(found, f"{'contains' if found else 'does not contain'} {quoted(self.value)}")
 
 
@@ -55,12 +72,8 @@ class ContainsAll(TextCheck):
     def __post_init__(self) -> None:
         require_text(*self.value)
 
-    def present(self, text: str) -> list[str]:
-        folded = self.fold(text)
-        return [item for item in self.value if self.fold(item) in folded]
-
     def test_text(self, text: str) -> Finding:
-        present = set(self.present(text))
+        present = set(self.present(self.value, text))
         missing = [item for item in self.value if item not in present]
         return Finding(
             not missing, f"lacks {quoted(*missing)}" if missing else f"contains all of {quoted(*self.value)}"
@@ -77,7 +90,7 @@ class ContainsAny(ContainsAll):
             raise ValueError(f"min is {self.min}, and must be from 1 to {len(self.value)}")
 
     def test_text(self, text: str) -> Finding:
-        count = len(set(self.present(text)))
+        count = len(set(self.present(self.value, text)))
         return Finding(count >= self.min, f"contains {count} of {quoted(*self.value)} ({self.min} needed)")
 
 
@@ -86,7 +99,8 @@ class WholeTextCheck(TextCheck, kw_only=True):
     strip: bool = True
 
     def fold(self, text: str) -> str:
-        return super().fold(text.strip() if self.strip else text)
+        folded = super().fold(text)
+        return folded.strip() if self.strip else folded
 
 
 @check("equals")
@@ -126,14 +140,29 @@ class StartsWith(WholeTextCheck):
 class Regex(PartCheck):
     value: str
     ignore_case: bool = False
+    exact: bool = False
 
     def __post_init__(self) -> None:
         require_text(self.value)
         patterns.compiled(self.value, self.ignore_case)
 
     def test_text(self, text: str) -> Finding:
-        found = bool(patterns.find(self.value, text, self.ignore_case))
+        found = bool(patterns.find(*self._pattern_and_text(text), self.ignore_case))
         return Finding(found, f"{'matches' if found else 'does not match'} {quoted(self.value)}")
+
+    def _pattern_and_text(self, text: str) -> tuple[str, str]:
+        """A pattern that is about particular characters, such as an em dash or all but ASCII, gets the exact text."""
+        pattern = _WITHIN_WORDS.sub(lambda word: _escaped_as_read(word[0]), self.value)
+        if self.exact or as_read(pattern) != pattern or _NAMES_CHARACTERS.search(pattern):
+            return self.value, text
+        return pattern, as_read(text)
+
+
+def _escaped_as_read(word: str) -> str:
+    """A mark at the end of a word is left as it is, since it may be what the pattern looks for."""
+    marks = re.search(r"[^\w\u0300-\u036f]*$", word)
+    end = marks.start() if marks else len(word)
+    return word if word.isascii() else re.escape(as_read(word[:end])) + word[end:]
 
 
 @check("overlap")
@@ -144,29 +173,24 @@ class Overlap(PartCheck):
     method: Literal["f1", "edit"] = "f1"
     min: Annotated[float, Meta(ge=0, le=1)] = 0.8
     max_edits: Annotated[int, Meta(ge=0)] | None = None
+    exact: bool = False
 
     def test_text(self, text: str) -> Finding:
+        given, wanted = (side if self.exact else as_read(side) for side in (text, self.value))
         if self.max_edits is not None:
-            edits = self._edits(text)
+            edits = edit_distance(given, wanted)
             return Finding(
                 edits <= self.max_edits, f"is {edits} edits from {quoted(self.value)} (limit {self.max_edits})"
             )
-        likeness = self._edit_likeness(text) if self.method == "edit" else self._token_f1(text)
-        words = f"overlaps {likeness:.2f} with {quoted(self.value)} ({self.min} needed)"
-        return Finding(likeness >= self.min - 1e-12, words, score=likeness)
+        if self.method == "edit":
+            likeness = 1 - edit_distance(given, wanted) / max(len(given), len(wanted), 1)
+        else:
+            likeness = _token_f1(Counter(words(given)), Counter(words(wanted)))
+        said = f"overlaps {likeness:.2f} with {quoted(self.value)} ({self.min} needed)"
+        return Finding(likeness >= self.min - 1e-12, said, score=likeness)
 
-    def _edit_likeness(self, text: str) -> float:
-        return 1 - self._edits(text) / max(len(text), len(self.value), 1)
 
-    def _token_f1(self, text: str) -> float:
-        given, wanted = (Counter(re.findall(r"\w+", side.casefold())) for side in (text, self.value))
-        if not (given or wanted):
-            return 1.0
-        return 2 * (given & wanted).total() / (given.total() + wanted.total())
-
-    def _edits(self, text: str) -> int:
-        from rapidfuzz.distance import Levenshtein
-
-        if len(text) * len(self.value) > MOST_EDIT_WORK:
-            raise UndecidedError("the texts are too long for an edit distance; use the method f1")
-        return int(Levenshtein.distance(text, self.value))
+def _token_f1(given: Counter[str], wanted: Counter[str]) -> float:
+    if not (given or wanted):
+        return 1.0
+    return 2 * (given & wanted).total() / (given.total() + wanted.total())
