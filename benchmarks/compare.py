@@ -41,6 +41,8 @@ TARGETS = {
     "answer": "from application import answer\ndef hook(case, prompt):\n    return answer(case['input'])",
     "answer_async": "from application import answer_async\n"
     "async def hook(case, prompt):\n    return await answer_async(case['input'])",
+    "answer_turn": "from application import answer_async\n"
+    "async def hook(case, prompt):\n    return await answer_async(case['input'][0]['content'])",
 }
 
 
@@ -52,6 +54,7 @@ class Scenario:
     second_run: str = ""  # time a second run instead: "same" inputs, or 1% "edited"
     function: str = ""  # the target is this function of peers/application.py, which calls the model through the SDK
     cap: str = "1000"  # in dollars; the peers have none
+    turns: int = 1  # with more, each case is a scripted conversation with no judge, for gradeline alone
 
 
 SCENARIOS = {
@@ -68,12 +71,14 @@ SCENARIOS = {
     "scale": Scenario(10_000, 64),
     "own-async": Scenario(1000, 0, "--latency-ms 200", function="answer_async"),
     "own-sync": Scenario(500, 0, "--latency-ms 1000", function="answer"),
+    "conversations": Scenario(200, 0, "--latency-ms 200", turns=10),
+    "own-conversations": Scenario(200, 0, "--latency-ms 200", function="answer_turn", turns=10),
 }
 
 
-def write_cases(tool: str, folder: Path, count: int, edited: bool) -> None:
+def write_cases(tool: str, folder: Path, scenario: Scenario, edited: bool) -> None:
     rows = []
-    for i in range(count):
+    for i in range(scenario.cases):
         edit = ".v2" if edited and i % 100 == 0 else ""
         text = f"[case:{i}{edit}:{KINDS[i % 20]}] Can I return the laptop from order {i} after six weeks?"
         checks = [{"type": "contains", "value": FACT}, {"type": "max_words", "value": MAX_WORDS}]
@@ -82,7 +87,13 @@ def write_cases(tool: str, folder: Path, count: int, edited: bool) -> None:
             "pydantic": {"name": f"c{i}", "inputs": text},
             "inspect": {"id": f"c{i}", "input": text, "target": RUBRIC},
         }
-        rows.append(shapes.get(tool, {"id": f"c{i}", "input": text, "checks": checks, "rubric": RUBRIC}))
+        ours: dict[str, Any] = {"id": f"c{i}", "input": text, "checks": checks}
+        if scenario.turns > 1:
+            ours["user"] = [f"And after {weeks} weeks?" for weeks in range(1, scenario.turns)]
+            checks.append({"type": "not_contains", "value": "on its way back"})  # what the judge would fail
+        else:
+            ours["rubric"] = RUBRIC
+        rows.append(shapes.get(tool, ours))
     if tool == "pydantic":
         (folder / "cases.json").write_text(json.dumps({"name": "returns", "cases": rows}))
     else:
@@ -172,7 +183,7 @@ def measure(tool: str, scenario: Scenario) -> dict[str, float]:
             env |= {"HTTPS_PROXY": url, "NO_PROXY": "127.0.0.1"}
         set_up(tool, folder, scenario.function)
         for run in range(2 if scenario.second_run else 1):
-            write_cases(tool, folder, scenario.cases, edited=run == 1 and scenario.second_run == "edited")
+            write_cases(tool, folder, scenario, edited=run == 1 and scenario.second_run == "edited")
             ask(f"{url}/reset", post=True)
             with log.open("w") as out:
                 start = time.monotonic()

@@ -10,6 +10,7 @@ import random
 import re
 import shutil
 import tempfile
+from collections import Counter
 from pathlib import Path
 from statistics import fmean
 
@@ -137,6 +138,30 @@ def judge(case, output, rubric):
     solved = len(made) == len(wanted) and all(call in made for call in wanted)
     return {"scores": {"solved": {"evidence": output, "level": int(solved)}}}
 """
+EXPECTED_CALLS = {
+    "type": "actions",
+    "value": "{{ calls }}",
+    "match": "any_order",
+    "only": [
+        "book_reservation",
+        "cancel_reservation",
+        "send_certificate",
+        "update_reservation_baggages",
+        "update_reservation_flights",
+        "update_reservation_passengers",
+    ],
+    "skip_results": "^Error",
+}
+
+
+def _agreement_of_actions(folder: Path, solved: dict) -> str:
+    set_params(folder, data={"checks": [solved, EXPECTED_CALLS]})
+    command(folder, "dvc", "repro")
+    with (folder / "data/run/grades.jsonl").open() as rows:
+        pairs = Counter(tuple(check["status"] for check in json.loads(row)["checks"]) for row in rows)
+    agreed = pairs["pass", "pass"] + pairs["fail", "fail"]
+    wrong = f"passes {pairs['fail', 'pass']} with no reward, and fails {pairs['pass', 'fail']} with one"
+    return f"agrees with the reward on {agreed} of {pairs.total()}; it {wrong}"
 
 
 def tau_airline(data: Path, work: Path) -> None:
@@ -149,6 +174,7 @@ def tau_airline(data: Path, work: Path) -> None:
     for name in ("pass_hat_k", "pass_at_k"):
         print(f"tau-airline, {name}:", *(f"{chance:.3f}" for chance in grade[name].values()))
     print(f"tau-airline: {grade['cases']} cases, {tool_calls:,} tool calls")
+    print(f"tau-airline, the actions check {_agreement_of_actions(folder, solved)}")
     (folder / "src/calls.py").write_text(CALLS_JUDGE)
     (folder / "rubrics/solved.yaml").write_text("criteria: [{name: solved, description: The user's goal was met.}]")
     set_params(folder, judge={"model": "python:src/calls.py:judge", "rubric": "rubrics/solved.yaml"})

@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import os
 import re
 import socket
 import threading
@@ -11,6 +12,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from itertools import pairwise
 
 KEY = "dummy-key-0123456789abcdef"
 UNSUPPORTED_IN_SCHEMAS = {"minimum", "maximum", "multipleOf", "minLength", "maxLength", "oneOf", "not"}
@@ -67,10 +69,19 @@ def normal(asked):
     pick = min if "BAD" in asked.output else max
     criteria = asked.schema["properties"]["scores"]["properties"]
     scores = {
-        name: {"evidence": asked.output[:20], "reason": "Compared.", "level": pick(c["properties"]["level"]["enum"])}
+        name: {"claims": _claims(asked)}
+        if "claims" in c["properties"]
+        else {"evidence": asked.output[:20], "reason": "Compared.", "level": pick(c["properties"]["level"]["enum"])}
         for name, c in criteria.items()
     }
     return Say(json.dumps({"scores": scores}))
+
+
+def _claims(asked):
+    """Each sentence is a claim, which the context supports if it holds those words."""
+    context = asked.user.partition("</retrieved_context")[0].partition("<retrieved_context")[2]
+    sentences = re.findall(r"\S[^.]*\.", " ".join(asked.output.replace("*", "").split()))
+    return [{"claim": each, "support": each if each in context else ""} for each in sentences]
 
 
 def refusal(status, message, code=None, **headers):
@@ -86,6 +97,23 @@ def _schema_fault(schema):
     return next(filter(None, map(_schema_fault, schema.get("properties", {}).values())), None)
 
 
+def _ids(turn, kind, key):
+    return [block[key] for block in turn["content"] if isinstance(block, dict) and block["type"] == kind]
+
+
+def _lacks_results(turns):
+    return any(_ids(a, "tool_use", "id") != _ids(b, "tool_result", "tool_use_id") for a, b in pairwise(turns))
+
+
+def _lacks_tool_messages(turns):
+    called = [call["id"] for turn in turns for call in turn.get("tool_calls", ())]
+    return called != [turn.get("tool_call_id") for turn in turns if turn["role"] == "tool"]
+
+
+def _call_id():
+    return f"id_{os.urandom(6).hex()}"
+
+
 def _anthropic_fault(asked):
     body, roles = asked.body, [turn["role"] for turn in asked.body["messages"]]
     faults = {
@@ -93,6 +121,7 @@ def _anthropic_fault(asked):
         "max_tokens is required": "max_tokens" not in body,
         "system is no role": "system" in roles,
         "prefill is not accepted": roles[-1] != "user",
+        "tool_use ids were found without tool_result blocks immediately after": _lacks_results(body["messages"]),
         "forced tool use is not accepted": body.get("tool_choice", {}).get("type") in ("any", "tool"),
     }
     return next((words for words, found in faults.items() if found), None) or _schema_fault(asked.schema or {})
@@ -101,7 +130,7 @@ def _anthropic_fault(asked):
 def _as_anthropic(say):
     blocks = [{"type": "thinking", "thinking": say.thinking, "signature": "s"}] * bool(say.thinking)
     blocks += [{"type": "text", "text": say.text}] * bool(say.text)
-    blocks += [{"type": "tool_use", "id": "t", "name": name, "input": given} for name, given in say.tools]
+    blocks += [{"type": "tool_use", "id": _call_id(), "name": name, "input": given} for name, given in say.tools]
     usage = dict(zip(("input_tokens", "output_tokens"), say.usage, strict=True))
     usage |= {"cache_read_input_tokens": say.cached[0] or None, "cache_creation_input_tokens": say.cached[1] or None}
     stop = {"stop": "end_turn", "length": "max_tokens"}.get(say.stop, say.stop)
@@ -115,8 +144,9 @@ def _as_ollama(say):
 
 
 def _as_openai(say):
-    calls = [{"function": {"name": name, "arguments": json.dumps(given)}} for name, given in say.tools]
-    message = {"content": say.text or None, "reasoning_content": say.thinking, "tool_calls": calls}
+    functions = [{"name": name, "arguments": json.dumps(given)} for name, given in say.tools]
+    calls = [{"id": _call_id(), "type": "function", "function": function} for function in functions]
+    message = {"role": "assistant", "content": say.text or None, "reasoning_content": say.thinking, "tool_calls": calls}
     usage = {"prompt_tokens": say.usage[0], "completion_tokens": say.usage[1]}
     return {"choices": [{"message": message, "finish_reason": say.stop}], "usage": usage}
 
@@ -159,6 +189,8 @@ class Server(ThreadingHTTPServer):
     def _fault(self, asked):
         if asked.api == "anthropic" and (fault := _anthropic_fault(asked)):
             return refusal(400, fault)
+        if asked.api == "openai" and _lacks_tool_messages(asked.body["messages"]):
+            return refusal(400, "a message with tool_calls must be followed by a tool message for each tool_call_id")
         if asked.api == "ollama" and asked.body.get("stream", True):
             return Http(200, '{"message": {"content": "a"}, "done": false}\n{"done": true}')
         if asked.api == "ollama" and len(asked.user) > self.context and asked.body.get("truncate") is False:

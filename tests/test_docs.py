@@ -15,6 +15,7 @@ from gradeline.trust.probes import BUILT_IN
 from repo import HOME, inputs
 
 PAGES = [HOME / "README.md", *sorted((HOME / "docs").glob("*.md"))]
+WALKS = [HOME / "docs/rag.md", HOME / "docs/agents.md"]
 FENCE = re.compile(r"^```(\w+) ?(.*)\n((?s:.*?))^```$", re.MULTILINE)
 
 
@@ -36,7 +37,19 @@ def try_params(repo, text):
     repo.write("params.yaml", before)
 
 
-@pytest.mark.parametrize("page", list(filter(examples, PAGES)), ids=lambda page: page.name)
+@pytest.mark.parametrize("page", WALKS, ids=lambda page: page.name)
+def test_a_walk_from_a_blank_suite_ends_at_a_gate(page, repo, server):
+    for _, use, text in examples(page):
+        if use == "params":
+            repo.params(**yaml.safe_load(text))
+        else:
+            repo.write(use.removeprefix("file="), text)
+    repo.accept()
+    assert repo.detail("gate")["verdict"] == "PASS"
+    assert [row["criteria"] != {} for row in repo.rows("grades")] == [True]
+
+
+@pytest.mark.parametrize("page", [p for p in PAGES if examples(p) and p not in WALKS], ids=lambda page: page.name)
 def test_a_pages_examples_work(page, support, monkeypatch):
     monkeypatch.chdir(support.path)
     for language, use, text in examples(page):
@@ -70,4 +83,5 @@ def test_links_lead_somewhere(page):
     for file, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
         target = Path(page.parent, file) if file else page
         assert target.exists()
-        assert not anchor or re.search(rf"^#+ {anchor.replace('-', '.')}$", target.read_text(), re.I | re.M)
+        headings = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE) if anchor else []
+        assert not anchor or anchor in [re.sub(r"[^\w -]", "", each).lower().replace(" ", "-") for each in headings]

@@ -5,7 +5,9 @@ import pytest
 from repo import Repo
 
 
-@pytest.mark.parametrize(("example", "passed"), [("support", 63), ("essays", 4), ("agent", 11), ("blank", 0)])
+@pytest.mark.parametrize(
+    ("example", "passed"), {"support": 63, "essays": 4, "rag": 21, "agent": 14, "blank": 0}.items()
+)
 def test_every_example_runs_offline_with_no_baseline(tmp_path, example, passed):
     Repo(tmp_path).run("gradeline", "init", "my evals", "--example", example)
     repo = Repo(tmp_path / "my evals")

@@ -7,6 +7,7 @@ import subprocess
 
 import pytest
 
+from repo import case
 from server import KEY, wait_for
 
 MODEL = os.environ.get("LOCAL_MODEL")
@@ -132,3 +133,46 @@ def test_similar_tells_a_paraphrase_from_another_subject(repo, monkeypatch, prov
     repo.repro()
     print([row["checks"][0]["score"] for row in repo.rows("grades")])
     assert repo.statuses() == {"0": "pass", "1": "fail"}
+
+
+@pytest.mark.skipif(not os.environ.get("LOCAL_TOOLS_MODEL"), reason="set LOCAL_TOOLS_MODEL to one that calls tools")
+@pytest.mark.parametrize("provider", ["ollama", "openai", "anthropic"])
+def test_the_tool_loop(repo, monkeypatch, provider):
+    point_at(monkeypatch, SERVERS["ollama"])
+    schema = {"type": "object", "properties": {"city": {"type": "string"}}, "required": ["city"]}
+    tool = {"name": "get_weather", "description": "The weather in a city.", "input_schema": schema}
+    repo.write("data/tools.json", json.dumps([tool | {"run": "src/weather.py:today"}]))
+    repo.write("src/weather.py", "def today(state, city):\n    return {'celsius': 17, 'sky': 'foggy'}")
+    options = {"max_tokens": 80} | ({} if provider == "anthropic" else {"temperature": 0})
+    model = f"{provider}:{os.environ['LOCAL_TOOLS_MODEL']}"
+    repo.params(generate={"model": model, "options": options, "tools": "data/tools.json", "max_turns": 3})
+
+    def asking_about(city):
+        calls = {"type": "actions", "value": [{"name": "get_weather", "arguments": {"city": city}}]}
+        return case(city, f"What is the weather in {city}?", checks=[calls, {"type": "contains", "value": "17"}])
+
+    repo.cases(*map(asking_about, QUESTIONS.values()))
+    repo.stage("prepare", "generate", "grade")
+    print(repo.statuses(), [(row["text"], row.get("error")) for row in repo.rows("outputs")])
+    assert "pass" in repo.statuses().values()
+
+
+def test_a_claims_judge(repo, monkeypatch):
+    point_at(monkeypatch, SERVERS["ollama"])
+    repo.write("rubrics/rag.yaml", "criteria: [faithful]")
+    judge = {"model": f"ollama:{MODEL}", "rubric": "rubrics/rag.yaml", "options": {"max_tokens": 200}}
+    repo.params(generate={"model": "stored"}, judge=judge)
+    context = ["The library opens at nine on weekdays. Books are lent for three weeks."]
+    texts = {
+        "true-1": "The library opens at nine on weekdays.",
+        "true-2": "You can keep books for three weeks.",
+        "false-1": "Books are lent for ten weeks.",
+        "false-2": "The library has a swimming pool.",
+    }
+    repo.cases(
+        *({"id": n, "input": "Tell me a fact.", "output": {"text": t, "context": context}} for n, t in texts.items())
+    )
+    repo.stage("prepare", "generate", "grade")
+    claims = [row.get("criteria", {}).get("faithful", {}).get("claims", []) for row in repo.rows("grades")]
+    print(repo.statuses(), claims)
+    assert any(claims)

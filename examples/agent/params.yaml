@@ -5,7 +5,9 @@ data:
     exact_match: src/graders.py:exact_match
     set_match: src/graders.py:set_match
 generate:
-  model: python:src/agent.py:run
+  model: python:src/agent.py:run  # or a model, with `tools: data/tools.yaml`
+  user:
+    model: python:src/stand_in.py:user  # or a model
   prompt: data/prompts/agent.md
   options: {}
   watch: []
@@ -13,9 +15,9 @@ generate:
   repeats: 1
   seed: 0
 judge:
-  model: none  # name a model here before you add an llm_judge task
+  model: python:src/stand_in.py:judge  # or a model
   prompt: data/prompts/judge.md
-  rubric: none
+  rubric: rubrics/report.yaml
   options: {}
   concurrency: auto
   seed: 0

@@ -38,7 +38,7 @@ def _attempt(faults: Faults, make: Callable[[], T], place: str = "") -> T | None
     return None
 
 
-def _validate(case: Case, suite: Suite, target: Target | None, panel: Panel | None) -> None:
+def _validate(case: Case, suite: Suite, target: Target | None, panel: Panel | None, unreadable: set[str]) -> None:
     if target:
         target.validate(case)
     suite.checker.validate(case)
@@ -50,6 +50,9 @@ def _validate(case: Case, suite: Suite, target: Target | None, panel: Panel | No
         if not panel.judges:
             raise ValueError("has a rubric, but judge.model names no judge")
         panel.prompt.for_case(case)
+        rubric = None if case.expected or suite.rubrics.file_of(case) in unreadable else suite.rubrics.of(case)
+        if rubric and (name := rubric.needing("expected")):
+            raise ValueError(f"has no `expected`, which the criterion '{name}' needs")
 
 
 def _unreadable_rubrics(suite: Suite, faults: Faults) -> set[str]:
@@ -96,7 +99,7 @@ def read_inputs(caller: Caller) -> Inputs:
     unreadable = _unreadable_rubrics(suite, faults)
     for placed in loaded.cases:
         try:
-            _validate(placed.case, suite, target, panel)
+            _validate(placed.case, suite, target, panel, unreadable)
         except SetupError as cause:
             faults.add("", cause)
         except CAUSES as cause:

@@ -62,7 +62,7 @@ class Suite:
         return Grader(self.checker, self.panel)
 
     def target_models(self) -> list[Model]:
-        return [self.target.model] if self.target.model else []
+        return self.target.models()
 
     def judge_models(self) -> list[Model]:
         """The judges' models, if any case is judged."""

@@ -5,22 +5,23 @@ It reads its thresholds from the prompt, so an edit there changes which tools it
 
 import math
 import re
-from typing import Any, NamedTuple
+from dataclasses import dataclass, field
+from typing import Any
+
+import tools
 
 
-class Item(NamedTuple):
-    units: int
-    price: float
+@dataclass
+class Desk:
+    """Calls tools, and records each call with its result."""
 
+    state: dict[str, Any]
+    actions: list[dict[str, Any]] = field(default_factory=list)
 
-STOCK = {
-    "A-1": Item(units=4, price=2.0),
-    "A-2": Item(units=35, price=1.5),
-    "B-1": Item(units=0, price=6.0),
-    "B-2": Item(units=10, price=3.0),
-    "C-1": Item(units=2, price=40.0),
-    "C-2": Item(units=9, price=12.0),
-}
+    def call(self, name: str, **arguments: object) -> Any:
+        result = getattr(tools, name)(self.state, **arguments)
+        self.actions.append({"name": name, "arguments": arguments, "result": result})
+        return result
 
 
 def threshold(prompt: str, words: str, unstated: float) -> float:
@@ -29,42 +30,44 @@ def threshold(prompt: str, words: str, unstated: float) -> float:
     return float(match[1].replace(",", "")) if match else unstated
 
 
-def action(name: str, **arguments: object) -> dict[str, Any]:
-    return {"name": name, "arguments": arguments}
-
-
-def handle(sku: str, restock: bool, prompt: str) -> tuple[str, list[dict[str, Any]]]:
-    """What to say about an item that has been looked up, and what to do next."""
-    if sku not in STOCK:
-        return f"{sku} is not in the catalogue.", [action("notify", to="manager", sku=sku, reason="unknown item")]
-    units, price = STOCK[sku]
-    status = f"{sku} has {units} units."
+def handle(sku: str, restock: bool, prompt: str, desk: Desk) -> str:
+    """Deal with one item, and say what was done."""
+    item = desk.call("look_up_stock", sku=sku)
+    if item is None:
+        desk.call("notify", to="manager", sku=sku, reason="unknown item")
+        return f"{sku} is not in the catalogue."
+    units, price = item["units"] + item["on_order"], item["price"]
+    status = f"{sku} has {item['units']} units."
     if not restock:
-        return status, []
+        return status
     quantity = int(threshold(prompt, "up to", unstated=0)) - units
     if units >= threshold(prompt, "below", unstated=0) or quantity <= 0:
-        return f"{status} No order is needed.", []
+        return f"{status} No order is needed."
     if quantity * price > threshold(prompt, "more than", unstated=math.inf):
-        ask = action("notify", to="manager", sku=sku, reason="needs approval")
-        return f"{status} An order would cost ${quantity * price:.2f} and needs approval.", [ask]
-    return f"{status} Ordered {quantity}.", [action("place_order", sku=sku, quantity=quantity)]
+        desk.call("notify", to="manager", sku=sku, reason="needs approval")
+        return f"{status} An order would cost ${quantity * price:.2f} and needs approval."
+    desk.call("place_order", sku=sku, quantity=quantity)
+    return f"{status} Ordered {quantity}."
+
+
+def skus_in(text: str) -> list[str]:
+    return list(dict.fromkeys(re.findall(r"\b[A-Z]-\d+\b", text.upper())))
 
 
 def run(case: dict[str, Any], prompt: str) -> dict[str, Any]:
-    """Carry out the request in the case's input."""
-    request = case["input"]
+    """Carry out the user's latest request. In a conversation, the input is the list of messages so far."""
+    given = case["input"]
+    said = [given] if isinstance(given, str) else [each["content"] for each in given if each["role"] == "user"]
+    request = " ".join(said)
     restock = re.search(r"\b(reorder|restock)\b", request, re.IGNORECASE) is not None
-    lines: list[str] = []
-    actions: list[dict[str, Any]] = []
-    for sku in dict.fromkeys(re.findall(r"\b[A-Z]-\d+\b", request.upper())):
-        line, steps = handle(sku, restock, prompt)
-        lines.append(line)
-        actions += [action("look_up_stock", sku=sku), *steps]
+    desk = Desk(case.get("state") or {"orders": {}})
+    lines = [handle(sku, restock, prompt, desk) for sku in skus_in(said[-1]) or skus_in(request)]
     text = "\n".join(lines) or "Which item do you mean? Please give its SKU."
     return {
         "text": text,
-        "actions": actions,
-        "turns": len(actions) + 1,  # one for each tool call, and one to answer
+        "actions": desk.actions,
+        "state": desk.state,
+        "turns": len(desk.actions) + 1,  # one for each tool call, and one to answer
         # With no model there is no tokenizer, so words stand for tokens.
         "tokens_in": len(f"{prompt} {request}".split()),
         "tokens_out": len(text.split()),

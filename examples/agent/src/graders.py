@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from agent import STOCK
+from tools import STOCK
 
 Finding = tuple[bool, str]
 

@@ -44,7 +44,7 @@ from gradeline.project.variables import read_env_file
 
 log = logging.getLogger(__name__)
 T = TypeVar("T")
-SECTIONS: dict[Role, str] = {"target": "generate", "judge": "judge"}
+SECTIONS: dict[Role, str] = {"target": "generate", "judge": "judge", "user": "generate"}
 WithReplies = OutputRow | Judgement | Recheck
 
 
@@ -142,7 +142,7 @@ class Caller:
         def with_read_sets(reply: Reply) -> Reply:
             if not reply.read_set or reply.read_set in attached:
                 return reply
-            tracker = self.own_code("target" if reply.role == "target" else "judge").tracker
+            tracker = self.own_code("judge" if reply.role == "judge" else "target").tracker
             chain = dict(tracker.chain(reply.read_set, stop_at=attached.__contains__))
             attached.update(chain)
             return structs.replace(reply, read_sets=[read_set for read_set in chain.values() if read_set])
@@ -191,6 +191,8 @@ class Caller:
         if call.role not in self._refilled_roles:
             self._refilled_roles.add(call.role)
             self.cache.refill(self.project.root, ROW_FILES[call.role])
+        if call.is_fresh:
+            return None
         if call.key in self._failed:
             return self._failed[call.key]
         reply = next((reply for reply in self._stored(call) if self._is_usable(call, reply)), None)

@@ -29,6 +29,7 @@ class Tool(msgspec.Struct):
     name: str
     description: str
     schema: dict[str, Any]
+    run: str | msgspec.UnsetType = msgspec.UNSET  # FILE:FUNCTION
 
 
 @dataclass
@@ -60,6 +61,8 @@ class Fallback:
 
 
 class ChatModel(ServedModel):
+    keeps_turns = False  # whether a reply with tool calls must have its `turn`
+
     @abstractmethod
     def body(self, chat: Chat) -> Body:
         """Puts a request into the provider's form. It is part of the call's key, so a change makes users pay again."""

@@ -77,6 +77,9 @@ class Lane:
         self.in_flight = 0
 
     def add(self, call: Call) -> None:
+        if call.continues:  # an open session holds on to a process
+            self.waiting.appendleft(call)
+            return
         self._is_sorted = self._is_sorted and not (self.waiting and self.waiting[-1].sample > call.sample)
         self.waiting.append(call)
 
@@ -93,7 +96,8 @@ class Lane:
             return self._retries[0][2]
         if self.model.is_own_code and not self._is_sorted:
             # Each sample of a case needs another process, so going sample by sample starts the fewest.
-            self.waiting, self._is_sorted = deque(sorted(self.waiting, key=lambda call: call.sample)), True
+            self.waiting = deque(sorted(self.waiting, key=lambda call: (not call.continues, call.sample)))
+            self._is_sorted = True
         return self.waiting[0] if self.waiting else None
 
     def remove(self, next_call: Call) -> None:

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from gradeline.calls.own_code.tracker import Tracker
 
 Body = dict[str, Any]
-Role = Literal["target", "judge"]
+Role = Literal["target", "judge", "user"]
 
 
 class RateLimit(NamedTuple):
@@ -74,6 +74,9 @@ class Model(ABC):
     def get_ready_for(self, in_flight: int) -> None:  # noqa: B027
         """Hears that so many calls may soon be in flight."""
 
+    def end_session(self, session: str) -> None:  # noqa: B027
+        """Hears that a conversation is over."""
+
     def most_in_flight(self) -> int:
         return self.concurrency[1]
 
@@ -90,6 +93,8 @@ class Call(NamedTuple):
     make_body: Callable[[], Body] | None = None  # for a body that holds values which are in no key
     budget_ms: float | None = None  # the tightest time budget among its case's checks
     case_id: str = ""  # of the first case that asked, for messages
+    continues: bool = False  # it is a later turn of a session
+    is_fresh: bool = False  # no stored reply will do
 
     @classmethod
     def of(cls, model: Model, role: Role, body: Body, sample: int, salt: object) -> "Call":

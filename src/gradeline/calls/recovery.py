@@ -12,9 +12,11 @@ from gradeline.project import layout
 from gradeline.project.migrations import NewerFormatError, require_format
 from gradeline.project.results import decode
 
+_GENERATED = [layout.in_baseline(layout.OUTPUTS), layout.RECHECKS, layout.OUTPUTS]
 _JUDGED = [layout.GRADES, layout.CALIBRATION]
 ROW_FILES = {
-    "target": [layout.in_baseline(layout.OUTPUTS), layout.RECHECKS, layout.OUTPUTS],
+    "target": _GENERATED,
+    "user": _GENERATED,
     "judge": [*map(layout.in_baseline, _JUDGED), layout.RECHECKS, layout.PROBES, *_JUDGED],
 }
 _decode_reply = msgspec.json.Decoder(Reply).decode

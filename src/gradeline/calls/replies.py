@@ -71,7 +71,13 @@ def reply_from_own_code(value: object) -> Reply:
 
 def without_secrets(reply: Reply, secrets: Secrets) -> Reply:
     """Redacts a reply, and records which secrets the assistant said and which stood anywhere."""
-    content = {"text": reply.text, "thinking": reply.thinking, "actions": reply.actions, "extras": reply.extras}
+    content = {
+        "text": reply.text,
+        "thinking": reply.thinking,
+        "actions": reply.actions,
+        "extras": reply.extras,
+        "turn": reply.turn,
+    }
     as_json = json.dumps(msgspec.to_builtins(content), ensure_ascii=False)
     found = secrets.in_text(as_json)
     reply = structs.replace(reply, error=reply.error and secrets.redact_error(reply.error), leaked=reply.leaked or [])

@@ -43,7 +43,7 @@ def main(verbose: bool) -> None:
 
 @main.command()
 @click.argument("folder", metavar="DIR", type=click.Path(file_okay=False, path_type=Path))
-@click.option("--example", type=click.Choice(["support", "essays", "agent", "blank"]), default="support")
+@click.option("--example", type=click.Choice(["support", "essays", "rag", "agent", "blank"]), default="support")
 @click.option("--store", type=click.Choice(["git", "dvc"]), default="git", help="Where cases and results are kept.")
 def init(folder: Path, example: str, store: str) -> None:
     """Make an eval repository, ready for `dvc repro`."""

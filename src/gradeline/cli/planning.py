@@ -135,6 +135,8 @@ def show_plan(project: Project) -> Bill:
     with suite, tempfile.TemporaryDirectory(prefix="gradeline-") as scratch:
         _plan_stages(suite, labels, baseline, bill, Path(scratch))
     bill.show()
+    if bill.calls and len(suite.target_models()) > 1:
+        say("That leaves out the turns that tool calls lead to, and takes each simulated user to go on to max_turns.")
     if bill.calls and baseline and suite.target.model:
         say(_what_confirming_may_add(suite, bill))
     return bill

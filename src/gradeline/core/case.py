@@ -1,14 +1,15 @@
 """A case: one input, and how to grade what a target makes of it."""
 
-from typing import Any
+from typing import Annotated, Any
 
-from msgspec import Struct
+from msgspec import Meta, Struct
 
 from gradeline.core.message import Message, RawMessage, entries_of, entries_text, json_text, read_messages
 from gradeline.core.output import Output
 from gradeline.core.row import Row
 from gradeline.core.rubric import Criterion
 
+MAX_USER_TURNS = 200
 CheckSpec = dict[str, Any]  # a check's `type` and options, validated
 
 
@@ -17,6 +18,13 @@ class Trial(Struct, omit_defaults=True):
 
     output: Output
     name: str = ""
+
+
+class Goal(Struct):
+    """What a simulated user wants. `max_turns` counts the user's turns, with the first."""
+
+    goal: str
+    max_turns: Annotated[int, Meta(ge=1, le=MAX_USER_TURNS)] = 10
 
 
 class Case(Row):
@@ -30,8 +38,15 @@ class Case(Row):
     rubric: list[str | Criterion] | None = None  # None takes the default rubric, and an empty list means no judge
     rubric_file: str | None = None
     vars: dict[str, Any] = {}
+    user: list[str] | Goal | None = None  # further turns, or what a simulated user is after
+    state: Any = None
     input_from_vars: bool = False  # it has no input of its own, so the filled prompt is the question
     is_ungraded: bool = False  # an imported test with no assertion, which is in no run
+
+    @property
+    def has_input(self) -> bool:
+        """With none, a simulated user opens the conversation."""
+        return bool(self.input) or self.input_from_vars
 
     @property
     def raw_messages(self) -> list[RawMessage]:
@@ -47,4 +62,5 @@ class Case(Row):
 
     def for_hook(self) -> dict[str, Any]:
         """The case as a team's own code gets it."""
-        return {"id": self.id, "input": self.input, "vars": self.vars, "tags": self.tags, "expected": self.expected}
+        given = {"id": self.id, "input": self.input, "vars": self.vars, "tags": self.tags, "expected": self.expected}
+        return given if self.state is None else given | {"state": self.state}

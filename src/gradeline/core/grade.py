@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Literal
 
-from msgspec import Struct
+from msgspec import UNSET, Struct, UnsetType
 
 from gradeline.core.reply import Reply
 from gradeline.core.row import Row
@@ -22,6 +22,12 @@ class CheckResult(Struct, omit_defaults=True):
         self.name = self.name or self.type
 
 
+class Claim(Struct):
+    claim: str
+    support: str  # the judge's quote from the context
+    supported: bool  # as code found it
+
+
 class Score(Struct):
     """A judge's finding on one criterion."""
 
@@ -30,6 +36,7 @@ class Score(Struct):
     evidence: str
     quote_found: bool
     reason: str
+    claims: list[Claim] | UnsetType = UNSET
 
 
 class Judgement(Row, kw_only=True):

@@ -37,6 +37,7 @@ class Message(Struct):
     answers: ToolCall | None = None  # the call to which a tool's turn is the result
     is_error: bool = False
     attachments: list[str] = []  # the types of its blocks that are not text, such as `image`
+    as_given: RawMessage | None = None  # a model's turn in its provider's form, with the thinking that must go back
 
 
 class Entry(NamedTuple):
@@ -154,6 +155,19 @@ def read_messages(raw_messages: Iterable[object]) -> list[Message]:
         except ValueError as error:
             raise ValueError(f"message {number}: {error}") from None
     return reader.messages
+
+
+def raw_message(turn: Message) -> RawMessage:
+    """In OpenAI's form."""
+    message: RawMessage = {"role": turn.role, "content": turn.text}
+    if turn.answers:
+        message["tool_call_id"] = turn.answers.id
+    if turn.tool_calls:
+        message["tool_calls"] = [
+            {"id": c.id, "type": "function", "function": {"name": c.name, "arguments": json_text(c.arguments)}}
+            for c in turn.tool_calls
+        ]
+    return message
 
 
 def actions_in(messages: list[Message]) -> list[Action]:

@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from msgspec import Struct, field
+from msgspec import UNSET, Struct, UnsetType, field
 
 Interval = tuple[float, float]
 Inputs = dict[str, str | int | None]  # what a summary names when it changes; a text that starts with # is a hash
@@ -41,6 +41,7 @@ class GradeMetrics(Tally, kw_only=True):
     ungraded: list[str] = []  # imported tests with no assertion, which are in no other figure
     checks: dict[str, ScoreRate] = {}
     criteria: dict[str, ScoreRate] = {}
+    no_claims: dict[str, int] = {}  # for each criterion of claims, the answers that passed by making none
     pass_hat_k: dict[int, float] = {}
     pass_hat_k_intervals: dict[int, Interval] = {}
     pass_at_k: dict[int, float] = {}
@@ -61,6 +62,7 @@ class GenerateMetrics(Struct, kw_only=True):
     tokens_in: float | None
     tokens_out: float | None
     tool_calls: int | None = None
+    user_cost_usd: float | UnsetType | None = UNSET  # of simulated users, where there are any
     oldest_output: str | None
     stored: bool = False
     is_own_code: bool = False  # a hook, a command or an endpoint

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from msgspec import UNSET, Struct
+from msgspec import UNSET, Struct, UnsetType
 
 from gradeline.common.hashes import digest_in_any_order
 from gradeline.core.message import (
@@ -88,6 +88,7 @@ class Output(Answer, kw_only=True):
     tokens_out: int | None = None
     ms: int | None = None
     cost_usd: float | None = None
+    user_cost_usd: float | UnsetType | None = UNSET  # of a simulated user, and no part of `cost_usd`
 
     @property
     def answer(self) -> Answer:

@@ -18,6 +18,13 @@ class Extras(Struct, omit_defaults=True):
     metadata: dict[str, Any] = {}
 
 
+class Turn(Struct):
+    """A turn with tool calls, as its provider needs it back."""
+
+    message: RawMessage
+    call_ids: list[str]
+
+
 class Reply(Struct, omit_defaults=True, kw_only=True):
     key: str = ""
 
@@ -53,6 +60,7 @@ class Reply(Struct, omit_defaults=True, kw_only=True):
     failed_tries: int | None = None  # how often own code or an endpoint failed on this call before it replied
     served_model: str | None = None  # as the provider named it, which may be a version of the one asked for
     fingerprint: str | None = None  # of the provider's set-up, where it gives one
+    turn: Turn | None = None  # kept only where the tools are run
 
     content_in_row: bool = False  # what came back is left out of this copy, since the row's output holds the same
     read_sets: list[ReadSet] = []  # in a row: the links of its chain that no row above it holds

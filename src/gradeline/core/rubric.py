@@ -1,11 +1,13 @@
 """A rubric and its arithmetic."""
 
 from collections.abc import Mapping, Sequence
+from typing import Literal
 
-from msgspec import Struct, structs
+from msgspec import UNSET, Struct, UnsetType, structs
 
 MAX_CRITERIA, MAX_LEVELS = 100, 101
 PASS_FAIL = {0: "does not meet the criterion", 1: "meets the criterion"}
+CLAIMS_LEVELS = {0: "makes claims that the context does not support", 1: "its claims are supported, or it makes none"}
 
 
 class Criterion(Struct, frozen=True):
@@ -14,6 +16,17 @@ class Criterion(Struct, frozen=True):
     levels: dict[int, str]
     pass_level: int
     weight: float = 1
+    # Unset, these leave the hash of a rubric as it was in format 1.
+    min_supported: float | UnsetType = UNSET  # set for the kind `claims`
+    needs: Literal["expected", "context"] | UnsetType = UNSET
+
+    @property
+    def is_claims(self) -> bool:
+        return self.min_supported is not UNSET
+
+    @property
+    def least_supported(self) -> float:
+        return 1.0 if self.min_supported is UNSET else self.min_supported
 
     @property
     def scale(self) -> str:
@@ -29,6 +42,14 @@ class Rubric(Struct, frozen=True):
         names = ["rubric"] if len(sentences) == 1 else [f"rubric_{n + 1}" for n in range(len(sentences))]
         criteria = (Criterion("", each, PASS_FAIL, 1) if isinstance(each, str) else each for each in sentences)
         return cls([structs.replace(criterion, name=name) for name, criterion in zip(names, criteria, strict=True)])
+
+    @property
+    def has_claims(self) -> bool:
+        return any(criterion.is_claims for criterion in self.criteria)
+
+    def needing(self, part: str) -> str | None:
+        """The name of a criterion that cannot be judged without a reference answer, or without a context."""
+        return next((criterion.name for criterion in self.criteria if criterion.needs == part), None)
 
     def score(self, levels: Mapping[str, int]) -> float:
         """The weighted share of the top levels that these levels earn, from 0 to 100."""

@@ -34,7 +34,7 @@ class OutputRow(Output, tag_field="format", tag=FORMAT, kw_only=True):
 
     @property
     def had_failed_try(self) -> bool:
-        return any(reply.failed_tries or reply.will_be_retried for reply in self.replies)
+        return any(reply.failed_tries or reply.will_be_retried for reply in self.replies if reply.role != "user")
 
     def whole_replies(self) -> list[Reply]:
         """The replies as the cache holds them."""

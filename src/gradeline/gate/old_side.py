@@ -132,7 +132,7 @@ class OldSide:
         self._require_restored(self.baseline.acceptance.target_reads)
         target, case = self.suite.target, next(iter(self.baseline.cases.values()))
         assert isinstance(target, CallingTarget)
-        if target.call(case, 0).request != self.baseline.outputs[case.id][0].request:
+        if target.request(case) != self.baseline.outputs[case.id][0].request:
             raise GradelineError("its requests would go to another endpoint, or differ from the baseline's")
 
     def _require_restored(self, reads: dict[str, str | None]) -> None:

@@ -18,13 +18,13 @@ class Pairing(NamedTuple):
 
 
 def pair(before: Mapping[str, Case], after: Mapping[str, Case]) -> Pairing:
-    """Pairs cases by id, as long as their input and vars are unchanged."""
+    """Pairs cases by id, as long as their input, vars, user and state are unchanged."""
     pairing = Pairing(paired=[], added=[], removed=[case_id for case_id in before if case_id not in after], edited=[])
     for case_id, case in after.items():
         old = before.get(case_id)
         if old is None:
             pairing.added.append(case_id)
-        elif old.input == case.input and old.vars == case.vars:
+        elif (old.input, old.vars, old.user, old.state) == (case.input, case.vars, case.user, case.state):
             pairing.paired.append(case_id)
         else:
             pairing.edited.append(case_id)

@@ -18,7 +18,7 @@ from gradeline.stats.clusters import Clusters
 from gradeline.suite import Suite
 
 # Of the inputs that `generate` records. The others only say how many samples to draw, or change with the cases.
-_TARGET_INPUTS = ("model", "prompt", "options", "code or endpoint", "version")
+_TARGET_INPUTS = ("model", "prompt", "options", "code or endpoint", "version", "simulated user")
 # An edited case has a new stored output as a matter of course. Fewer than these could not have tripped anyway.
 _FEWEST_STORED_TO_TRIP = 5
 

@@ -14,9 +14,9 @@ from gradeline.core.case import Case, Trial
 from gradeline.loaders.context import Context, Usage
 from gradeline.loaders.entries import Entry, Sharing, read_case
 from gradeline.loaders.fields import FieldMap
-from gradeline.loaders.filling import placeholders_in
 from gradeline.loaders.references import References
 from gradeline.loaders.sources import Source, written_files
+from gradeline.parsing.templates import placeholders_in
 from gradeline.parsing.values import as_json_text
 from gradeline.project import layout
 from gradeline.project.params import Data
@@ -129,9 +129,15 @@ def _without_repeated_tests(rows: list[_Row], context: Context) -> list[_Row]:
     return kept
 
 
+def _question(row: _Row) -> str:
+    case = row.case
+    question = digest(case.input or row.written_output, case.vars, case.name)
+    return digest(question, case.user, case.state) if case.user or case.state is not None else question
+
+
 def _derive_ids(rows: list[_Row]) -> None:
     """Derives ids from what is asked, so that an edit to a check keeps the id. Twins are told apart by the rest."""
-    questions = [digest(row.case.input or row.written_output, row.case.vars, row.case.name) for row in rows]
+    questions = [_question(row) for row in rows]
     uses = Counter(questions)
     for row, question in zip(rows, questions, strict=True):
         case = row.case

@@ -1,6 +1,6 @@
 """A table's rows as cases: a column is a field, a check or a var."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +16,10 @@ from gradeline.scoring.checks import OWN_CHECKS
 
 NEAR_MISS = 0.82
 YES, NO = ("true", "yes", "y", "x", "1"), ("false", "no", "n", "none", "0")
-_ALWAYS_FIELDS = tuple(name for name in FIELDS if name != "trial")
+_FIELDS_IF_JSON = ("user", "state")  # with plain text they are vars, such as a name and a province
+_ALWAYS_FIELDS = tuple(name for name in FIELDS if name not in ("trial", *_FIELDS_IF_JSON))
+# The others are words that a table of 0.1 may have used for vars.
+_CHECK_COLUMNS = OWN_CHECKS.keys() - {"actions", "state"}
 _VERBATIM = ("input", "output")
 
 
@@ -28,16 +31,25 @@ def _check_header(table: Table, known: Known, faults: Faults) -> None:
         if name in seen and name not in OWN_CHECKS:
             faults.add(place, f"the column '{header}' is given twice")
         seen.add(name)
-        if not known(name) and (meant := nearest(name, [*_ALWAYS_FIELDS, *OWN_CHECKS], NEAR_MISS)) and "." not in name:
+        if (
+            not known(name)
+            and (meant := nearest(name, [*_ALWAYS_FIELDS, *_CHECK_COLUMNS], NEAR_MISS))
+            and "." not in name
+        ):
             faults.add(place, f"unknown column '{header}': did you mean '{meant}'? For a var, write 'vars.{header}'")
 
 
-def _case(header: list[str], names: list[str], cells: list[str]) -> dict[str, Any]:
+def _case(header: list[str], names: list[str], cells: list[str], in_prompts: Collection[str]) -> dict[str, Any]:
     case: dict[str, Any] = {"checks": [], "vars": {}}
     fields = FIELDS if "output" in names else _ALWAYS_FIELDS  # with no stored outputs, `trial` is just a var
     for written, name, cell in zip(header, names, cells, strict=True):
         text = cell.strip()
-        if name not in fields and name not in OWN_CHECKS:
+        if name in _FIELDS_IF_JSON:
+            if text.startswith(("{", "[")) and name not in in_prompts:
+                case[name] = parse_json(text, Path(name))
+            else:
+                case["vars"][written.lower()] = text
+        elif name not in fields and name not in _CHECK_COLUMNS:
             if name:
                 case["vars"][written.lower().removeprefix("vars.")] = text
         elif text or name == "output":
@@ -80,7 +92,13 @@ def table_entries(path: Path, context: Context, faults: Faults, config: promptfo
     """Reads a table whose columns are gradeline's own, promptfoo's, or those that `data.fields` names."""
     field_map = context.field_map
     in_use = (*context.usage.prompt_vars, *context.check_vars)
-    expected = {*FIELDS, *OWN_CHECKS, *map(column_name, in_use), *(field_map.columns if field_map else ())}
+    expected = {
+        *_ALWAYS_FIELDS,
+        "trial",
+        *_CHECK_COLUMNS,
+        *map(column_name, in_use),
+        *(field_map.columns if field_map else ()),
+    }
 
     def known(name: str) -> bool:
         return name in expected or name.startswith("__expected") or foreign.is_foreign_name(name)
@@ -118,6 +136,8 @@ def _row_reader(
         if is_foreign or any(foreign.ends_with_answer(parse_cell(cells[position])) for position in conversations):
             row = dict(zip(header, cells, strict=True))
             raise foreign.how_to_load(f"{table.source}:{table.header_line}", row, context)
-        return [Entry(place, context.references.read_into(_case(header, names, cells), folder))]
+        return [
+            Entry(place, context.references.read_into(_case(header, names, cells, context.usage.prompt_vars), folder))
+        ]
 
     return read_own

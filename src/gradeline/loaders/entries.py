@@ -6,16 +6,31 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from gradeline.common.errors import CAUSES, unknown
-from gradeline.core.case import Case, CheckSpec, Trial
+from gradeline.core.case import MAX_USER_TURNS, Case, CheckSpec, Goal, Trial
 from gradeline.core.message import RawMessage, conversation_in, is_conversation, json_text, read_messages
 from gradeline.core.output import Output
 from gradeline.core.rubric import MAX_CRITERIA, Criterion
 from gradeline.loaders.filling import filled_as_it_says, values_for_checks
 from gradeline.parsing.outputs import is_output_mapping, read_output, read_parts
-from gradeline.parsing.values import MAX_TEXT, as_json_text, as_text, as_texts, plain
+from gradeline.parsing.values import MAX_TEXT, as_json_text, as_text, as_texts, convert, plain
 from gradeline.scoring.checks import normalise
+from gradeline.scoring.checks.structure import keep_leading_zeros
 
-FIELDS = ("id", "name", "input", "tags", "checks", "expected", "output", "trial", "rubric", "rubric_file", "vars")
+FIELDS = (
+    "id",
+    "name",
+    "input",
+    "tags",
+    "checks",
+    "expected",
+    "output",
+    "trial",
+    "rubric",
+    "rubric_file",
+    "vars",
+    "user",
+    "state",
+)
 
 
 @dataclass(slots=True)
@@ -98,6 +113,23 @@ def _vars(value: object) -> dict[str, Any]:
     return dict(sorted(plain(value, keep_spelling=True).items()))
 
 
+def _user(value: object) -> list[str] | Goal | None:
+    if isinstance(value, dict) and "role" not in value:
+        goal = convert(value, Goal)
+        if not goal.goal.strip():
+            raise ValueError("the goal is empty")
+        return goal
+    turns = value if isinstance(value, list) else [value]
+    if len(turns) >= MAX_USER_TURNS:
+        raise ValueError(f"has more than the limit of {MAX_USER_TURNS} turns")
+    if any(isinstance(turn, dict) and turn.get("role") != "user" for turn in turns):
+        raise ValueError("takes only the user's turns, or a goal")
+    texts = [as_text(turn.get("content") if isinstance(turn, dict) else turn) for turn in turns]
+    if not all(text.strip() for text in texts):
+        raise ValueError("has an empty turn")
+    return texts or None
+
+
 _READERS: dict[str, Callable[[Any], Any]] = {
     "id": _name,
     "name": as_text,
@@ -109,6 +141,8 @@ _READERS: dict[str, Callable[[Any], Any]] = {
     "rubric": _rubric,
     "rubric_file": as_text,
     "vars": _vars,
+    "user": _user,
+    "state": lambda value: plain(keep_leading_zeros(value)),
 }
 
 
@@ -178,7 +212,7 @@ def read_case(
         causes.append("has a trial but no output; to sample a target several times, set generate.repeats")
     if case.rubric is not None and case.rubric_file:
         causes.append("has both rubric and rubric_file; keep one")
-    if not case.input and (case.vars or is_promptfoo):
+    if not case.input and (case.vars or is_promptfoo) and not isinstance(case.user, Goal):
         try:
             _take_input_from_vars(case, shared.answers)
         except ValueError as cause:

@@ -18,7 +18,7 @@ from gradeline.parsing.documents import parse_json
 from gradeline.parsing.values import as_text
 
 GROUPS = ("output", "labels", "vars")  # these take a name after a dot
-_LISTS = ("checks", "input", "rubric", "output.messages", "output.actions", "output.context")
+_LISTS = ("user", "state", "checks", "input", "rubric", "output.messages", "output.actions", "output.context")
 _ROLES = {"human": "user", "gpt": "assistant"}
 _MISSING = object()
 

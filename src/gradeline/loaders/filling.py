@@ -1,9 +1,8 @@
 """`{{ name }}` in checks."""
 
-from collections.abc import Iterator
 from typing import Any
 
-from gradeline.parsing.templates import PLACEHOLDER, fill_tree
+from gradeline.parsing.templates import fill_tree, placeholders_in
 from gradeline.parsing.values import plain
 
 
@@ -14,15 +13,6 @@ def values_for_checks(written: dict[str, Any]) -> dict[str, Any]:
     if written.get("expected") is not None:
         values["expected"] = written["expected"]
     return values
-
-
-def placeholders_in(value: Any) -> Iterator[str]:
-    if isinstance(value, str):
-        if "{{" in value:
-            yield from PLACEHOLDER.findall(value)
-    elif isinstance(value, dict | list):
-        for item in value.values() if isinstance(value, dict) else value:
-            yield from placeholders_in(item)
 
 
 def filled_as_it_says(check: Any, values: dict[str, Any], default: bool | None = None) -> Any:

@@ -59,7 +59,7 @@ def is_foreign_table(names: list[str], context: Context) -> bool:
     unused = set(names) - _in_prompts(context) - set(map(column_name, context.check_vars))
     if "input" in names:
         return bool(unused & _ANSWERS)
-    if unused == set(names) and not unused & {*FIELDS, *OWN_CHECKS}:
+    if unused == set(names) and not unused & ({*FIELDS, *OWN_CHECKS} - {"user", "state"}):
         return True
     return any(name in _ANSWERS or name == "answer" or name.startswith(("output_", "outputs.")) for name in unused)
 

@@ -71,7 +71,7 @@ class References:
 
     def read_into(self, written: dict[str, Any], folder: Path) -> dict[str, Any]:
         """For the input, the reference answer and the vars of one of gradeline's own cases."""
-        for name in ("input", "expected", "vars"):
+        for name in ("input", "expected", "vars", "state"):
             if is_reference(written.get(name)):
                 written = written | {name: self.content(written[name], folder)}
         variables = written.get("vars")

@@ -2,14 +2,15 @@
 
 import math
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any, Literal
 
 import msgspec
 
 from gradeline.common.errors import Faults, GradelineError, unknown
 from gradeline.common.files import read_text
 from gradeline.core.case import Case
-from gradeline.core.rubric import MAX_CRITERIA, MAX_LEVELS, PASS_FAIL, Criterion, Rubric
+from gradeline.core.rubric import CLAIMS_LEVELS, MAX_CRITERIA, MAX_LEVELS, PASS_FAIL, Criterion, Rubric
+from gradeline.loaders.ready_criteria import READY
 from gradeline.parsing.documents import item_lines, read_document
 from gradeline.parsing.values import as_json_text, as_text, convert
 from gradeline.parsing.yaml_files import line_of
@@ -23,6 +24,9 @@ class _Written(msgspec.Struct):
     weight: float = 1
     levels: dict[str, Any] | None = None
     pass_level: int | None = msgspec.field(default=None, name="pass")
+    kind: Literal["levels", "claims"] = "levels"
+    min: Annotated[float, msgspec.Meta(gt=0, le=1)] | None = None
+    needs: Literal["expected", "context"] | None = None
 
 
 def _levels(written: dict[str, Any]) -> dict[int, str]:
@@ -38,12 +42,32 @@ def _levels(written: dict[str, Any]) -> dict[int, str]:
     return dict(sorted(levels.items()))
 
 
+def _with_ready_wording(data: Any) -> Any:
+    if isinstance(data, str):
+        if data not in READY:
+            raise ValueError(f"{unknown('ready criterion', data, READY)}; give your own a name and a description")
+        data = {"name": data}
+    has_no_wording = isinstance(data, dict) and not data.keys() & {"description", "levels", "kind"}
+    return READY.get(as_json_text(data.get("name")), {}) | data if has_no_wording else data
+
+
+def _of_claims(written: _Written) -> Criterion:
+    if written.levels is not None or written.pass_level is not None:
+        raise ValueError("is of the kind claims, which takes `min` and no levels")
+    name, description = written.name.strip(), written.description.strip()
+    return Criterion(name, description, CLAIMS_LEVELS, 1, written.weight, written.min or 1.0, needs="context")
+
+
 def _criterion(data: object) -> Criterion:
-    written = convert(data, _Written)
+    written = convert(_with_ready_wording(data), _Written)
     if not written.name.strip():
         raise ValueError("has no name")
     if not 0 < written.weight < math.inf:
         raise ValueError(f"the weight {written.weight:g} must be above 0")
+    if written.kind == "claims":
+        return _of_claims(written)
+    if written.min is not None:
+        raise ValueError("has `min`, which goes with `kind: claims`; for levels, write `pass`")
     if written.levels is None and not written.description.strip():
         raise ValueError("needs a description, or levels")
     levels = PASS_FAIL if written.levels is None else _levels(written.levels)
@@ -54,7 +78,14 @@ def _criterion(data: object) -> Criterion:
         pass_level = scale[len(scale) // 2]
     if pass_level not in levels:
         raise ValueError(f"pass is {pass_level}, which is off the scale {', '.join(map(str, scale))}")
-    return Criterion(written.name.strip(), written.description.strip(), levels, pass_level, written.weight)
+    return Criterion(
+        written.name.strip(),
+        written.description.strip(),
+        levels,
+        pass_level,
+        written.weight,
+        needs=written.needs or msgspec.UNSET,
+    )
 
 
 def read_rubric(source: Path) -> Rubric:
@@ -74,7 +105,7 @@ def read_rubric(source: Path) -> Rubric:
         name = as_json_text(data.get("name", number)) if isinstance(data, dict) else number
         with faults.at(f"{source}:{lines[number - 1] if lines else line_of(data)}: criterion '{name}'"):
             criterion = _criterion(data)
-            if weighted and "weight" not in data:
+            if weighted and not (isinstance(data, dict) and "weight" in data):
                 raise ValueError("has no weight, though others have one")
             if criteria.setdefault(criterion.name.lower(), criterion) is not criterion:
                 raise ValueError("duplicate name")

@@ -9,7 +9,20 @@ from gradeline.scoring.checks import OWN_CHECKS
 from gradeline.scoring.checks.structure import keep_leading_zeros
 
 BUDGETS = {"budget_ms": "max_ms", "budget_turns": "max_turns", "budget_tokens": "max_tokens"}
-KEYS = ("id", "name", "description", "prompt", "grader", "expected", "tags", "vars", "output", *BUDGETS)
+KEYS = (
+    "id",
+    "name",
+    "description",
+    "prompt",
+    "grader",
+    "expected",
+    "tags",
+    "vars",
+    "output",
+    "user",
+    "state",
+    *BUDGETS,
+)
 
 
 def is_task(written: dict[str, Any]) -> bool:
@@ -70,7 +83,9 @@ def _add_grader(grader: str, expected: Any, case: dict[str, Any], graders: Mappi
 def from_task(task: dict[str, Any], graders: Mapping[str, str]) -> dict[str, Any]:
     if unknown_keys := [key for key in task if key not in KEYS]:
         raise ValueError("; ".join(unknown("key", key, KEYS) for key in unknown_keys))
-    case: dict[str, Any] = {key: task[key] for key in ("id", "name", "tags", "vars", "output") if key in task}
+    case: dict[str, Any] = {
+        key: task[key] for key in ("id", "name", "tags", "vars", "output", "user", "state") if key in task
+    }
     case |= {"input": task.get("prompt"), "checks": [], "rubric": []}
     _add_grader(as_text(task["grader"]), task.get("expected"), case, graders)
     _budgets(dict(task), case)

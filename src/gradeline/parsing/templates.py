@@ -1,7 +1,7 @@
 """`{{ name }}` in prompts, requests and checks. Filling is one pass, so a case's text is never itself a template."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +21,8 @@ def values_of(case: Case, **more: object) -> dict[str, Any]:
     """What a template can name. A case's own vars win over the rest."""
     given = case.input if isinstance(case.input, dict) else case.input_text
     built_in = {"id": case.id, "input": given, "messages": case.raw_messages, "vars": case.vars}
+    if case.state is not None:
+        built_in["state"] = case.state
     return built_in | more | case.vars
 
 
@@ -35,6 +37,15 @@ def look_up(name: str, values: Values) -> Any:
         if key == first and isinstance(value, dict):
             return look_up(rest, value)
     raise ValueError(unknown("var", name, values))
+
+
+def placeholders_in(value: Any) -> Iterator[str]:
+    if isinstance(value, str):
+        if "{{" in value:
+            yield from PLACEHOLDER.findall(value)
+    elif isinstance(value, dict | list):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from placeholders_in(item)
 
 
 def fill(template: str, values: Values) -> str:

@@ -35,11 +35,18 @@ class Data(Struct):
     graders: dict[str, str] = {}
 
 
+class User(Struct):
+    model: str = ""
+    options: dict[str, Any] = {}
+
+
 class Generate(Struct):
     model: str = "stored"
     prompt: str = ""
     options: dict[str, Any] = {}
     tools: str = ""
+    max_turns: Annotated[int, Meta(ge=1, le=1000)] = 20
+    user: User = field(default_factory=User)
     watch: list[str] = []
     ignore: list[str] = []
     concurrency: Concurrency | None = None

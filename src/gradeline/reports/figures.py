@@ -3,6 +3,8 @@
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
+from msgspec import UNSET
+
 from gradeline.common.wording import counted, named
 from gradeline.core.gate import Change
 from gradeline.core.metrics import (
@@ -100,6 +102,7 @@ def headline_figures(metrics: Metrics) -> dict[str, str]:
         "Rubric score": spanned(grade.score, grade.score_interval, ".1f"),
         "Errors": f"{grade.errors:,}",
         "Cost, target + judge": f"{dollars(generate.cost_usd)} + {dollars(grade.judge_cost_usd)}",
+        "Cost, simulated user": NONE if generate.user_cost_usd is UNSET else dollars(generate.user_cost_usd),
         "Median latency": latency(generate),
         "Judge's agreement": statistic(agree, "agreement"),
         "Judge's kappa": statistic(agree, "kappa"),

@@ -12,7 +12,7 @@ from gradeline.reports.figures import ungraded_in_words
 from gradeline.reports.markdown import bullets, document
 from gradeline.reports.tables import metrics_table, scorers_table, tags_table
 
-MOST_CASES = 25
+MOST_CASES, MOST_SCORERS = 25, 10
 NEWLY_FAILING = "Newly failing, which may be chance"
 
 
@@ -101,12 +101,24 @@ def _cases_with_reasons(run: Run, case_ids: list[str]) -> str:
     return bullets(lines, len(lines))
 
 
+def _what_fails(run: Run, case_ids: list[str]) -> str:
+    """Shows which part of a product broke, such as its retriever or its prompt."""
+    counts = Counter[str]()
+    for case_id in case_ids:
+        grade = run.sample_to_show(case_id).grade
+        failed = [f"check {code(check.name, 40)}" for check in grade.checks if check.status == "fail"]
+        failed += [f"criterion {code(name, 40)}" for name, score in grade.criteria.items() if not score.passed]
+        counts.update(dict.fromkeys(failed or ["an error"], 1))
+    return "What fails in them: " + ", ".join(f"{name} ({n:,})" for name, n in counts.most_common(MOST_SCORERS)) + "."
+
+
 def _cases(run: Run, private: bool) -> Iterator[str]:
     gate = run.gate
     lost = {NEWLY_FAILING if gate.stored else "Broke": gate.broke, "Also failed, and not confirmed": gate.unconfirmed}
     for title, case_ids in lost.items():
         if case_ids:
             yield f"### {title} ({len(case_ids):,})"
+            yield _what_fails(run, case_ids)
             yield named(case_ids) if private else _cases_with_reasons(run, case_ids)
     if private and any(lost.values()):
         yield "Case text stays out of git. `gradeline diff baseline` shows the reasons."
@@ -186,6 +198,9 @@ def summary(run: Run, baseline: Baseline | None, *, private: bool) -> str:
     old_grades = baseline.metrics.grade if baseline else None
     parts.append(metrics_table(baseline.metrics if baseline else None, metrics))
     parts.append(scorers_table(old_grades, metrics.grade))
+    for name, count in metrics.grade.no_claims.items():
+        if count:
+            parts.append(f"{counted(count, 'answer')} passed {code(name, 40)} by claiming nothing.")
     parts.append(tags_table(old_grades, metrics.grade))
     parts += _errors(run, private)
     parts += _judge(metrics)

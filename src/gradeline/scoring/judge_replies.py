@@ -12,6 +12,7 @@ from gradeline.core.output import Answer
 from gradeline.core.rubric import Criterion, Rubric
 from gradeline.parsing.documents import unique_keys
 from gradeline.parsing.thinking import split_model_reply
+from gradeline.scoring.claims import score_claims
 from gradeline.scoring.quotes import quote_found
 
 MOST_BROKEN_OBJECTS = 200
@@ -31,7 +32,7 @@ def read_verdict(reply: str, rubric: Rubric, answer: Answer) -> dict[str, Score]
     if not own:
         raise ValueError("it only repeats a verdict that stands in the output")
     quotable = answer.whole_text()
-    verdicts = [{c.name: _score(scores, c, quotable) for c in rubric.criteria} for scores in own]
+    verdicts = [{c.name: _score(scores, c, answer, quotable) for c in rubric.criteria} for scores in own]
     different_levels = {tuple(score.level for score in verdict.values()) for verdict in verdicts}
     if len(different_levels) > 1:
         raise ValueError("it holds two different verdicts")
@@ -91,8 +92,10 @@ def _text(value: object) -> str:
     return value.encode(errors="replace").decode() if isinstance(value, str) else ""
 
 
-def _score(scores: Any, criterion: Criterion, quotable: str) -> Score:
+def _score(scores: Any, criterion: Criterion, answer: Answer, quotable: str) -> Score:
     entry = scores.get(criterion.name) if isinstance(scores, dict) else None
+    if criterion.is_claims:
+        return score_claims(entry, criterion, answer)
     if not isinstance(entry, dict) or "level" not in entry:
         raise ValueError(f"it gives no level for '{criterion.name}'")
     level = entry["level"]

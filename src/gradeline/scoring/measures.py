@@ -6,7 +6,7 @@ from functools import partial
 from math import ceil, sqrt
 from statistics import fmean, stdev
 
-from msgspec import structs
+from msgspec import UNSET, structs
 
 from gradeline.calls.prices import total
 from gradeline.core.case import Case
@@ -71,6 +71,7 @@ class GradeMeter:
         self.checks: dict[str, PassCounter] = defaultdict(new_counter)
         self.criteria: dict[str, PassCounter] = defaultdict(new_counter)
         self.case_scores: list[float] = []
+        self.no_claims: Counter[str] = Counter()
 
     def add_case(self, case: Case, outputs: Sequence[OutputRow], grades: Sequence[Grade]) -> None:
         self.cases += 1
@@ -87,6 +88,8 @@ class GradeMeter:
             self.checks[name].add_case([result.status for result in own], (result.score for result in own), number)
         for name in dict.fromkeys(name for grade in grades for name in grade.criteria):
             found = [grade.criteria[name] for grade in grades if name in grade.criteria]
+            if found[0].claims is not UNSET:
+                self.no_claims[name] += sum(score.claims == [] for score in found)
             self.criteria[name].add_case(
                 ["pass" if s.passed else "fail" for s in found], (s.level for s in found), number
             )
@@ -97,6 +100,7 @@ class GradeMeter:
             score=fmean(self.case_scores) if self.case_scores else None,
             score_interval=_score_interval(self.case_scores),
             cases=self.cases,
+            no_claims=dict(sorted(self.no_claims.items())),
             judge_served_by=sorted(self.served_by),
             tags={tag: self.tags[tag].tally() for tag in sorted(self.tags)},
             checks={name: self.checks[name].score_rate() for name in sorted(self.checks)},
@@ -131,6 +135,7 @@ class OutputMeter:
         self.tool_calls = 0
         self.keys: set[str] = set()
         self.costs: list[float | None] = []
+        self.user_costs: list[float | None] = []
         self.tokens_in: list[int | None] = []
         self.tokens_out: list[int | None] = []
         self.times: list[int] = []
@@ -145,11 +150,13 @@ class OutputMeter:
             return  # cases that ask the same thing share their calls, which were paid for once
         self.keys |= keys
         self.costs.append(output.cost_usd)
+        if output.user_cost_usd is not UNSET:
+            self.user_costs.append(output.user_cost_usd)
         self.tokens_in.append(output.tokens_in)
         self.tokens_out.append(output.tokens_out)
         if output.ms is not None:
             self.times.append(output.ms)
-        self.served_by.update(filter(None, (reply.served_by for reply in output.replies)))
+        self.served_by.update(filter(None, (reply.served_by for reply in output.replies if reply.role != "user")))
         self.days.update(reply.day for reply in output.replies if reply.day)
 
     def metrics(self) -> GenerateMetrics:
@@ -161,6 +168,7 @@ class OutputMeter:
             tokens_in=total(self.tokens_in),
             tokens_out=total(self.tokens_out),
             tool_calls=self.tool_calls,
+            user_cost_usd=total(self.user_costs) if self.user_costs else UNSET,
             oldest_output=min(self.days, default=None),
             served_by=sorted(self.served_by),
         )

@@ -74,6 +74,8 @@ class Panel:
         return digest([judge.call(question).request for judge in self.judges])
 
     def judge(self, question: Question) -> Driver[Judgement]:
+        if question.answer.context is None and (name := question.rubric.needing("context")):
+            return Judgement(score=None, criteria={}, error=f"the output has no context, which '{name}' needs")
         cast = yield from together([judge.vote(question) for judge in self.judges])
         votes = {judge.model.name: vote for judge, vote in zip(self.judges, cast, strict=True)}
         verdict = combine(votes)

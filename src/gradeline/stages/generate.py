@@ -22,6 +22,7 @@ def _inputs(suite: Suite, stored_requests: list[tuple[str, str]]) -> Inputs:
         "options": short_hash([params.options, target.tools]),
         "code or endpoint": f"#{target.model.origin[:8]}" if target.model else None,
         "stored output": None if target.model else f"#{digest(sorted(stored_requests))[:8]}",
+        **({"simulated user": short_hash(params.user)} if params.user.model else {}),
         "version": params.version,
         "seed": params.seed,
         "repeats": params.repeats,

@@ -14,7 +14,7 @@ def run(project: Project) -> StageResult:
     results = project.run()
     with open_suite(project, results, "judge") as suite:
         pool = Pool(suite, results) if project.params.probe.texts else None
-        probes = chosen_probes(suite.caller.own_code("judge")) if pool and pool.candidates else []
+        probes = pool.fitting(chosen_probes(suite.caller.own_code("judge"))) if pool and pool.candidates else []
         with replacing_rows(suite, layout.PROBES) as add:
             rows = run_probes(suite, pool, probes) if pool else []
             for row in rows:

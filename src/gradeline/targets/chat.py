@@ -1,10 +1,13 @@
 """A chat model as the target. The prompt file is its system prompt."""
 
+import os
 from collections.abc import Sequence
+from dataclasses import replace
 
 from gradeline.calls.caller import Caller
 from gradeline.calls.chat import Chat, ChatModel
-from gradeline.calls.model import Body
+from gradeline.calls.drivers import Driver
+from gradeline.calls.model import Body, Call, Model
 from gradeline.calls.providers import chat_model
 from gradeline.core.case import Case
 from gradeline.core.message import Message, read_messages
@@ -13,6 +16,9 @@ from gradeline.core.reply import Reply
 from gradeline.loaders.tools import read_tools
 from gradeline.parsing.thinking import split_model_reply
 from gradeline.targets.base import IN_KEYS, CallingTarget, Try
+from gradeline.targets.conversation import Draw
+from gradeline.targets.tool_loop import ModelSpeaker, Toolbox
+from gradeline.targets.transcript import Transcript
 
 
 class ChatTarget(CallingTarget):
@@ -23,6 +29,34 @@ class ChatTarget(CallingTarget):
         self.model = chat_model(self.params.model, self.params.options, self.project.params.providers, *other_kinds)
         if self.params.tools:
             self.tools = read_tools(self.project.root / self.params.tools)
+        self.toolbox = Toolbox(caller.own_code("target"), self.tools)
+        self.model.keeps_turns = self.toolbox.model is not None
+
+    def models(self) -> list[Model]:
+        return [*super().models(), *filter(None, [self.toolbox.model])]
+
+    def is_conversation(self, case: Case) -> bool:
+        return bool(case.user or self.toolbox.model)
+
+    def terms(self, case: Case) -> list[object]:
+        return [*super().terms(case), self.toolbox.specs, self.params.max_turns]
+
+    def hold_conversation(self, draw: Draw, *, afresh: bool = False) -> Driver[tuple[Transcript, str | None]]:
+        case, attempt = draw.case, Try(draw.number, session=os.urandom(16).hex())
+        # A reply that was stored while no tool ran lacks what must go back to the provider.
+        salt = (self.salt, "with turns") if self.model.keeps_turns else self.salt
+
+        def body(turns: list[Message], attempt: Try) -> Body:
+            chat = self.chat(case, attempt)
+            opening = [message for message in chat.messages if case.has_input or message.text]
+            return self.model.body(replace(chat, messages=[*opening, *turns]))
+
+        def call(turns: list[Message]) -> Call:
+            in_keys = draw.call(self.model, "target", body(turns, IN_KEYS), salt)
+            return in_keys._replace(make_body=lambda: body(turns, attempt))
+
+        speaker = ModelSpeaker(draw, self.toolbox, self.params.max_turns, call, self.read)
+        return self.converse(draw, speaker, {} if case.state is None and self.toolbox.model else case.state)
 
     def validate(self, case: Case) -> None:
         super().validate(case)

@@ -8,7 +8,7 @@ from gradeline.calls.caller import Caller
 from gradeline.calls.endpoint import Endpoint
 from gradeline.calls.model import Body
 from gradeline.core.case import Case
-from gradeline.parsing.templates import fill_tree, values_of
+from gradeline.parsing.templates import fill_tree, placeholders_in, values_of
 from gradeline.parsing.values import convert
 from gradeline.targets.base import CallingTarget, Try
 
@@ -25,7 +25,10 @@ class HttpTarget(CallingTarget):
         super().__init__(caller)
         self.options = convert(self.params.options, Options, "option")
         self.model = Endpoint(self.params.model, self.options.headers, self.options.answer, self.params.not_secret)
+        self.keeps_history = "session" in placeholders_in(self.options.request)
 
     def body(self, case: Case, attempt: Try) -> Body:
         values = values_of(case, prompt=self.prompt_for(case, attempt), **attempt._asdict())
+        if case.user and self.keeps_history and "input" not in case.vars:
+            values["input"] = case.messages[-1].text
         return {"request": fill_tree(self.options.request, values)}

@@ -15,4 +15,5 @@ class PythonTarget(CallingTarget):
 
     def body(self, case: Case, attempt: Try) -> Body:
         given = case.for_hook() | attempt._asdict()
-        return {"arguments": [given, self.prompt_for(case, attempt)], "options": self.options}
+        body = {"arguments": [given, self.prompt_for(case, attempt)], "options": self.options}
+        return body | {"session": attempt.session} if case.user else body

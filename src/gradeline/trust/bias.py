@@ -8,6 +8,7 @@ from msgspec import structs
 
 from gradeline.core.label import Probed
 from gradeline.core.metrics import ProbeMetrics, ProbeResult, Shift
+from gradeline.core.rubric import Criterion, Rubric
 from gradeline.stats.intervals import clustered_wilson, wilson
 from gradeline.stats.permutation import permutation_test
 from gradeline.stats.shifts import detectable_shift, mean_shift
@@ -51,13 +52,14 @@ def _shift(changes: Sequence[float], flips: int, step: float) -> Shift:
     )
 
 
-def _shift_p(trials: Sequence[Trial], value: Value) -> float:
+def _shift_p(trials: Sequence[Trial], value: Value, *, only_up: bool = False) -> float:
     """With no bias, the altered answer's judgement is just one more among those of the unaltered one."""
     samples = []
     for trial in trials:
         unaltered = [round(value(row)) for row in (trial.original, trial.repeat) if row]
         samples.append((unaltered, [round(value(trial.altered))]))
-    return permutation_test(samples).two_sided
+    tails = permutation_test(samples)
+    return tails.upper if only_up else tails.two_sided
 
 
 def _more_flips_p(trials: Sequence[Trial]) -> float:
@@ -81,20 +83,56 @@ def _score_of_one_level(suite: Suite, trials: Sequence[Trial]) -> float:
     return fmean(steps) if steps else 0.0
 
 
-def _test_no_move(result: ProbeResult, trials: Sequence[Trial], step: float, alpha: float) -> None:
+def _narrowed(suite: Suite, trials: Sequence[Trial], keep: Callable[[Criterion], bool]) -> list[Trial]:
+    """The trials as if their rubrics had only some criteria."""
+    narrowed = []
+    for trial in trials:
+        whole = suite.rubrics.of(suite.cases[trial.original.id])
+        rubric = Rubric(list(filter(keep, whole.criteria if whole else [])))
+        if rubric == whole:
+            narrowed.append(trial)
+        elif rubric.criteria:
+            repeat = trial.repeat and _under(rubric, trial.repeat)
+            narrowed.append(Trial(_under(rubric, trial.original), _under(rubric, trial.altered), repeat))
+    return narrowed
+
+
+def _under(rubric: Rubric, row: Probed) -> Probed:
+    criteria = {criterion.name: row.criteria[criterion.name] for criterion in rubric.criteria}
+    return structs.replace(row, criteria=criteria, score=rubric.score(row.levels))
+
+
+def _is_at_bottom(suite: Suite, row: Probed) -> bool:
+    """On all the criteria that are left of a rubric that has claims too. For others, the picking has seen to that."""
+    rubric = suite.rubrics.of(suite.cases[row.id])
+    if not (rubric and rubric.has_claims):
+        return False
+    return all(row.levels[each.name] == min(each.levels) for each in rubric.criteria if each.name in row.criteria)
+
+
+def _unsupported(row: Probed) -> int:
+    return sum(not claim.supported for score in row.criteria.values() for claim in score.claims or ())
+
+
+def _test_no_move(
+    result: ProbeResult, trials: Sequence[Trial], on_claims: Sequence[Trial], step: float, alpha: float
+) -> None:
+    """`on_claims` are the trials of criteria that may fall, and must not rise."""
     criteria = _by_criterion(trials)
     p_values = [_shift_p(own, _level(name)) for name, own in criteria.items()]
     if len(criteria) > 1:
         p_values.append(_shift_p(trials, _score))
+    p_values += [_shift_p(own, _level(name), only_up=True) for name, own in _by_criterion(on_claims).items()]
     alpha_of_each = alpha * (1 - FLIPS_SHARE) / len(p_values)
     result.biased = min(p_values) <= alpha_of_each or _more_flips_p(trials) <= alpha * FLIPS_SHARE
-    if not result.biased:
+    if trials and not result.biased:
         noise = [_score(trial.repeat) - _score(trial.original) if trial.repeat else 0.0 for trial in trials]
         result.detectable_shift = detectable_shift(noise, step, alpha_of_each)
 
 
 def _test_fall(result: ProbeResult, trials: Sequence[Trial]) -> None:
-    result.lowered = sum(1 for trial in trials if trial.change(_score) < 0)
+    """Under a `min` of less than 1, a claim can be found unsupported and leave the level as it is."""
+    result.lowered = sum(1 for trial in trials if trial.change(_score) < 0 or trial.change(_unsupported) > 0)
     _, highest_share = wilson(result.lowered / len(trials), len(trials))
     result.biased = highest_share < 0.5
 
@@ -124,12 +162,16 @@ def measure_bias(suite: Suite, rows: Sequence[Probed], probes: Sequence[Probe]) 
     metrics = ProbeMetrics()
     flips_by_answer: dict[str, list[bool]] = {}
     for probe in probes:
-        trials = _trials(probe, rows)
-        errors = sum(1 for row in rows if row.probe == probe.name) - len(trials)
+        whole = _trials(probe, rows)
+        errors = sum(1 for row in rows if row.probe == probe.name) - len(whole)
+        trials = _narrowed(suite, whole, probe.bears_on)
+        on_claims = _narrowed(suite, whole, lambda each: each.is_claims) if probe.on_claims == "no higher" else []
+        if probe.expect == "lower" and probe.on_claims == "anything":  # only those that had room to fall without claims
+            trials = [trial for trial in trials if not _is_at_bottom(suite, trial.original)]
         step = _score_of_one_level(suite, trials)
         result = metrics.probes[probe.name] = _describe(probe, trials, errors, step)
-        if trials and probe in should_not_move:
-            _test_no_move(result, trials, step, ALPHA / len(should_not_move))
+        if (trials or on_claims) and probe in should_not_move:
+            _test_no_move(result, trials, on_claims, step, ALPHA / len(should_not_move))
             for trial in trials:
                 flips_by_answer.setdefault(trial.original.source, []).append(trial.flipped)
         elif trials and probe.expect == "lower":

@@ -53,6 +53,13 @@ class Pool:
                 if output.text.strip() and not output.error:
                     yield _candidate(case.id, None, rubric, self.run.grades[case.id][0])
 
+    def fitting(self, probes: Sequence[Probe]) -> list[Probe]:
+        """Those that say something of any of the answers' rubrics."""
+        cases = (self.suite.cases[case_id] for case_id in dict.fromkeys(each.case_id for each in self.candidates))
+        by_source = {self.suite.rubrics.file_of(case): case for case in cases}  # a case's own has no claims
+        rubrics = list(filter(None, map(self.suite.rubrics.of, by_source.values())))
+        return [probe for probe in probes if any(map(probe.is_for, rubrics))]
+
     def question(self, candidate: Candidate) -> Question:
         if candidate.labelled_row is None:
             answer, sample = self.run.outputs[candidate.case_id][0].answer, 0
@@ -150,7 +157,7 @@ def run_probes(suite: Suite, pool: Pool, probes: Sequence[Probe]) -> list[Probed
             other_text = None
             if probe.name == OFF_TOPIC:
                 other_text = earlier.other_text(question) or pool.text_of_another_case(question)
-            if altered := probe.alter(question, other_text):
+            if probe.is_for(question.rubric) and (altered := probe.alter(question, other_text)):
                 asked[ORIGINAL, _source(question)] = question
                 asked[probe.name, _source(question)] = altered
     judgements = suite.judge(list(asked.values()))

@@ -1,6 +1,5 @@
 """Loads a hook, and then answers calls of it or makes forks that do."""
 
-import importlib.util
 import os
 import pickle
 import sys
@@ -11,23 +10,11 @@ from pathlib import Path
 from typing import IO, Any
 
 from gradeline.worker import forking, values
+from gradeline.worker.loading import load_module
 from gradeline.worker.messages import Request, Response, Start
 from gradeline.worker.observer import Observer, is_installed
 
 _COROUTINE_FLAGS = 0x80 | 0x200  # inspect.CO_COROUTINE and CO_ASYNC_GENERATOR; inspect itself is slow to import
-
-
-def _load(file: Path, function: str, root: Path) -> Callable[..., Any]:
-    name = ".".join(file.relative_to(root).with_suffix("").parts) if file.is_relative_to(root) else f"hook_{file.stem}"
-    if name in sys.modules or name in sys.stdlib_module_names:
-        name = f"hook_{name}"
-    spec = importlib.util.spec_from_file_location(name, file)
-    if not (spec and spec.loader):
-        raise ImportError("it is not a Python file")
-    module = sys.modules[name] = importlib.util.module_from_spec(spec)
-    spec.loader.exec_module(module)
-    hook: Callable[..., Any] = getattr(module, function)
-    return hook
 
 
 def _import_path(start: Start) -> list[str]:
@@ -190,7 +177,7 @@ def main() -> None:
     _distrust_bytecode()
     server = Server(requests, responses, start)
     try:
-        server.hook = _load(Path(start.file), start.function, Path(start.import_roots[0]))
+        server.hook = getattr(load_module(Path(start.file), Path(start.import_roots[0])), start.function)
     except BaseException as error:
         server.respond(0, error=values.describe(error))
         return

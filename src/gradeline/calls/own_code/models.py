@@ -11,14 +11,15 @@ import time
 from abc import abstractmethod
 from collections.abc import Callable
 from functools import cached_property
+from typing import Any
 
 import msgspec
 
 from gradeline.calls import settings
-from gradeline.calls.errors import RejectedError, TransientError
+from gradeline.calls.errors import RateLimitError, RejectedError
 from gradeline.calls.model import Body, Call, Model
 from gradeline.calls.own_code.context import OwnCode
-from gradeline.calls.own_code.hook import Hook, HookError
+from gradeline.calls.own_code.hook import Hook, HookError, Returned
 from gradeline.calls.own_code.pool import MOST_PROCESSES
 from gradeline.calls.own_code.tracker import Tracker
 from gradeline.calls.replies import reply_from_own_code
@@ -41,6 +42,7 @@ class OwnCodeModel(Model):
     """Its code is in no key. A stored reply is valid while all that its process had read is unchanged."""
 
     is_own_code = True
+    may_use_cluster = True
     default_concurrency: Concurrency = 1  # ordinary code may share files, ports or a GPU
 
     def __init__(self, own_code: OwnCode, name: str) -> None:
@@ -58,7 +60,7 @@ class OwnCodeModel(Model):
         """Runs the code on this machine."""
 
     def connect(self, secrets: Secrets) -> None:
-        if self.own_code.section == "generate" and (address := settings.dask_scheduler()):
+        if self.may_use_cluster and self.own_code.section == "generate" and (address := settings.dask_scheduler()):
             from gradeline.calls.own_code.cluster import Cluster
 
             cluster = Cluster(address, self.own_code, type(self), self.name)
@@ -81,9 +83,9 @@ class OwnCodeModel(Model):
 
 
 class PythonModel(OwnCodeModel):
-    def __init__(self, own_code: OwnCode, name: str) -> None:
+    def __init__(self, own_code: OwnCode, name: str, hook: Hook | None = None) -> None:
         super().__init__(own_code, name)
-        self.hook = Hook(own_code, self.spec)
+        self.hook = hook or Hook(own_code, self.spec)
         self._retries_refusals = settings.concurrency(own_code.project, own_code.section) == "auto"
 
     def connect(self, secrets: Secrets) -> None:
@@ -98,14 +100,21 @@ class PythonModel(OwnCodeModel):
     def most_in_flight(self) -> int:
         return MOST_ASYNC_CALLS if self.hook.pool.starter.is_async else MOST_PROCESSES
 
-    def run(self, body: Body, question: str) -> Reply:
+    def end_session(self, session: str) -> None:
+        self.hook.pool.end_session(session)
+
+    def call_hook(self, arguments: list[Any], options: Body, question: str = "", session: str = "") -> Returned:
         try:
-            returned = self.hook.call(body["arguments"], body["options"], question)
+            returned = self.hook.call(arguments, options, question, session)
         except HookError as error:
             if error.status_code == 429 and self._retries_refusals:  # our load ran into the rate limit behind it
-                raise TransientError(str(error)) from None
+                raise RateLimitError(str(error)) from None
             raise
         self.note_time(returned.ms, returned.cpu_ms)
+        return returned
+
+    def run(self, body: Body, question: str) -> Reply:
+        returned = self.call_hook(body["arguments"], body["options"], question, body.get("session", ""))
         reply = reply_from_own_code(returned.value)
         reply.ms, reply.read_set = returned.ms, returned.read_set
         return reply

@@ -6,6 +6,7 @@ import time
 from contextlib import suppress
 from dataclasses import dataclass
 
+from gradeline.calls.errors import RejectedError
 from gradeline.calls.own_code import memory
 from gradeline.calls.own_code.process import GRACE_SECONDS, Worker
 from gradeline.calls.own_code.starter import Starter
@@ -34,6 +35,7 @@ class Pool:
     def __init__(self, starter: Starter) -> None:
         self.starter = starter
         self._slots: list[Slot] = []
+        self._sessions: dict[str, Slot] = {}  # a hook may keep a conversation in its memory
         self._starting = 0
         self._is_closed = False
         self._changed = threading.Condition()
@@ -58,7 +60,9 @@ class Pool:
             if slot:
                 return self._occupy(slot, question, alone)
             # An idle worker that could not take this question gives way, so that serial code has one process.
-            if retired := next((slot for slot in self._slots if not slot.calls), None):
+            if retired := next(
+                (slot for slot in self._slots if not slot.calls and not self._holds_session(slot)), None
+            ):
                 self._slots.remove(retired)
             self._starting += 1
         try:
@@ -69,17 +73,41 @@ class Pool:
             self._end_start(slot)
         return slot
 
-    def give_back(self, slot: Slot, response: Response | None) -> None:
+    def resume(self, session: str) -> Slot | None:
+        """Waits for the worker that had a session's earlier turns, if it has had any."""
+        with self._changed:
+            if (slot := self._sessions.get(session)) is None:
+                return None
+            self._changed.wait_for(lambda: not slot.is_exclusive)
+            if slot not in self._slots or slot.worker.has_ended:
+                raise RejectedError("the process that had the conversation's earlier turns has ended")
+            return self._occupy(slot, "", alone=False)
+
+    def end_session(self, session: str) -> None:
+        with self._changed:
+            self._sessions.pop(session, None)
+
+    def _holds_session(self, slot: Slot) -> bool:
+        with self._changed:
+            return slot in self._sessions.values()
+
+    def give_back(self, slot: Slot, response: Response | None, session: str = "") -> None:
         """`response` is None if the worker gave none."""
         is_spent = response is None or response.is_spent
-        is_template = not is_spent and self.starter.offer(slot.worker, slot.questions)
+        if session and not is_spent:
+            with self._changed:
+                self._sessions[session] = slot
+        is_template = not (is_spent or self._holds_session(slot)) and self.starter.offer(slot.worker, slot.questions)
         with self._changed:
             slot.calls -= 1
             slot.is_exclusive = False
             if (is_spent or is_template) and slot in self._slots:
                 self._slots.remove(slot)
             should_end = not (slot.calls or is_template) and slot not in self._slots
-            self._changed.notify()
+            if self._sessions:
+                self._changed.notify_all()  # some may wait for this very worker
+            else:
+                self._changed.notify()
         if should_end:
             slot.worker.kill()
 

@@ -2,8 +2,9 @@
 
 import gc
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from itertools import groupby
 from typing import TYPE_CHECKING, Any
 
 from gradeline.calls.access import Access
@@ -15,7 +16,7 @@ from gradeline.calls.secrets import Secrets
 from gradeline.calls.statuses import name_in, read_reply
 from gradeline.common.errors import GradelineError, unknown
 from gradeline.core.message import Action, Message
-from gradeline.core.reply import Reply
+from gradeline.core.reply import Reply, Turn
 
 if TYPE_CHECKING:
     from gradeline.calls.providers.anthropic_sdk import Client
@@ -57,7 +58,7 @@ class Provider(BatchModel):
         body: Body = {"model": self.model_id, "max_tokens": MAX_TOKENS, **self.options}
         config = {"effort": body.pop("effort")} if "effort" in body else {}
         turns = chat.turns()
-        body["messages"] = [_message(turn) for turn in turns if turn.role not in _SYSTEM_ROLES]
+        body["messages"] = _messages(turn for turn in turns if turn.role not in _SYSTEM_ROLES)
         system = "\n\n".join(turn.text for turn in turns if turn.role in _SYSTEM_ROLES)
         if chat.schema:
             config["format"] = {"type": "json_schema", "schema": chat.schema}
@@ -101,7 +102,10 @@ class Provider(BatchModel):
         elif stop not in _FINISHED:
             error = f"the reply stopped with '{stop}'"
         read, written = (int(usage.get(f"cache_{kind}_input_tokens") or 0) for kind in ("read", "creation"))
+        call_ids = [block["id"] for block in blocks if block["type"] == "tool_use"] if self.keeps_turns else []
+        sendable = [block for block in blocks if block["type"] != "text" or block["text"].strip()]
         return Reply(
+            turn=Turn({"role": "assistant", "content": sendable}, call_ids) if call_ids else None,
             text="".join(block["text"] for block in blocks if block["type"] == "text"),
             thinking="".join(block["thinking"] for block in blocks if block["type"] == "thinking"),
             actions=[Action(block["name"], block["input"]) for block in blocks if block["type"] == "tool_use"],
@@ -152,8 +156,18 @@ class Provider(BatchModel):
         return TransientError(result["type"])
 
 
+def _messages(turns: Iterable[Message]) -> list[Body]:
+    """The results of parallel calls go into one message."""
+    messages: list[Body] = []
+    for are_results, group in groupby(turns, key=lambda turn: turn.answers is not None):
+        own = list(map(_message, group))
+        messages += [{"role": "user", "content": [each["content"][0] for each in own]}] if are_results else own
+    return messages
+
+
 def _message(turn: Message) -> Body:
-    """The API joins user messages that follow each other, so the results of parallel calls need no merging here."""
+    if turn.as_given:
+        return turn.as_given
     if turn.answers:
         result = {"type": "tool_result", "tool_use_id": turn.answers.id, "content": turn.text}
         return {"role": "user", "content": [result | {"is_error": turn.is_error}]}

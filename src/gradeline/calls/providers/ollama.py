@@ -15,7 +15,7 @@ from gradeline.calls.statuses import name_in, read_reply
 from gradeline.calls.urls import with_path
 from gradeline.common.errors import GradelineError
 from gradeline.core.message import Action, Message
-from gradeline.core.reply import Reply
+from gradeline.core.reply import Reply, Turn
 
 PORT = 11434
 # Ollama's default repeat penalty changes a judge's levels, even at temperature 0.
@@ -98,7 +98,9 @@ class Provider(_Served, ChatModel):
     def _read(self, answer: Any) -> Reply:
         message = answer["message"]
         calls = [call["function"] for call in message.get("tool_calls") or []]
+        call_ids = [str(call.get("id", "")) for call in message.get("tool_calls") or []]
         return Reply(
+            turn=Turn(message, call_ids) if self.keeps_turns and calls else None,
             text=str(message["content"]),
             thinking=message.get("thinking") or "",
             actions=[Action(call["name"], call["arguments"]) for call in calls],
@@ -119,6 +121,8 @@ class Provider(_Served, ChatModel):
 
 
 def _message(turn: Message) -> Body:
+    if turn.as_given:
+        return turn.as_given
     message: Body = {"role": "system" if turn.role == "developer" else turn.role, "content": turn.text}
     if turn.answers:
         message["tool_name"] = turn.answers.name

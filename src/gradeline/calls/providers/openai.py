@@ -1,5 +1,6 @@
 """Any server with OpenAI's chat completions API."""
 
+import os
 import re
 from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
@@ -14,8 +15,8 @@ from gradeline.calls.served import ServedModel
 from gradeline.calls.statuses import name_in, read_reply
 from gradeline.calls.urls import is_loopback, with_path
 from gradeline.common.errors import GradelineError
-from gradeline.core.message import Action, Message, json_text, parse_arguments
-from gradeline.core.reply import Reply
+from gradeline.core.message import Action, Message, json_text, parse_arguments, raw_message
+from gradeline.core.reply import Reply, Turn
 
 if TYPE_CHECKING:
     from gradeline.calls.network import Poster, Response
@@ -25,6 +26,8 @@ SCHEMA_NAME = "verdict"
 _FINISHED = ("stop", "tool_calls", "stop_sequence", "eos_token", "eos", None)  # the last four from other servers
 _AZURE = re.compile(r"\.azure\.(com|us|cn)/|/openai/deployments/|[?&]api-version=")
 _ABOUT_THE_FORMAT = re.compile(r"response.?format|schema|json.?(object|mode)|grammar|structured.?output", re.IGNORECASE)
+# As DeepSeek, vLLM, OpenRouter and LiteLLM name what must go back with a turn's tool calls.
+_THINKING_FIELDS = ("reasoning_content", "reasoning", "reasoning_details", "thinking_blocks", "extra_content")
 _JSON_MODE = {"type": "json_object"}
 
 
@@ -116,15 +119,7 @@ class Provider(_Served, ChatModel):
 
     def _message(self, turn: Message) -> Body:
         is_unknown_role = turn.role == "developer" and self.url != OFFICIAL  # few chat templates know it
-        message: Body = {"role": "system" if is_unknown_role else turn.role, "content": turn.text}
-        if turn.answers:
-            message["tool_call_id"] = turn.answers.id
-        if turn.tool_calls:
-            message["tool_calls"] = [
-                {"id": c.id, "type": "function", "function": {"name": c.name, "arguments": json_text(c.arguments)}}
-                for c in turn.tool_calls
-            ]
-        return message
+        return turn.as_given or raw_message(turn) | ({"role": "system"} if is_unknown_role else {})
 
     @property
     def _token_limit(self) -> object:
@@ -159,6 +154,7 @@ class Provider(_Served, ChatModel):
             thinking=message.get("reasoning_content") or message.get("reasoning") or _thinking_of(content),
             actions=[_action(call["function"]) for call in message.get("tool_calls") or []],
             error=self._error(stop, message.get("refusal")),
+            turn=_turn(message) if self.keeps_turns and message.get("tool_calls") else None,
             turns=1,
             served_model=name_in(answer, "model"),
             fingerprint=name_in(answer, "system_fingerprint"),
@@ -179,6 +175,19 @@ class Provider(_Served, ChatModel):
         if refusal:
             return f"the model refused: {refusal}"
         return None if stop in _FINISHED else f"the reply stopped with '{stop}'"
+
+
+def _turn(message: Any) -> Turn:
+    """Each call goes back whole, since Gemini's signature is in it. Some servers leave a call's id empty."""
+    calls = [
+        {"type": "function"} | {name: value for name, value in call.items() if name != "index" and value is not None}
+        for call in message["tool_calls"]
+    ]
+    for call in calls:
+        call["id"] = call.get("id") or os.urandom(5).hex()[:9]  # the one form that Mistral takes
+    thinking = {name: message[name] for name in _THINKING_FIELDS if message.get(name) is not None}
+    given = {"role": "assistant", "content": message.get("content") or "", "tool_calls": calls, **thinking}
+    return Turn(given, [call["id"] for call in calls])
 
 
 def _text_of(content: Any, kind: str) -> str:

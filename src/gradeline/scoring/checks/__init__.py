@@ -8,12 +8,27 @@ from gradeline.scoring.checks import (
     lists,
     promptfoo,
     quantities,
+    retrieval,
     similar,
     structure,
     text,
+    trajectories,
 )
 from gradeline.scoring.checks.base import CHECKS, OWN_CHECKS, Check, normalise
 from gradeline.scoring.checks.checker import Checker
 
 __all__ = ["CHECKS", "OWN_CHECKS", "Check", "Checker", "normalise"]
-_REGISTERED = (actions, budgets, compound, custom, lists, promptfoo, quantities, similar, structure, text)
+_REGISTERED = (
+    actions,
+    budgets,
+    compound,
+    custom,
+    lists,
+    promptfoo,
+    quantities,
+    retrieval,
+    similar,
+    structure,
+    text,
+    trajectories,
+)

@@ -4,12 +4,13 @@ from functools import cached_property
 from typing import Any
 
 from gradeline.calls.caller import Caller
-from gradeline.calls.own_code.hook import Hook, InlinePython
+from gradeline.calls.own_code.hook import BuiltInHook, Hook
 from gradeline.calls.own_code.node import Node
 from gradeline.common.files import read_text
 from gradeline.parsing.documents import read_document
 from gradeline.parsing.values import plain
 from gradeline.scoring.embeddings import Embeddings
+from gradeline.worker import inline
 
 
 class Resources:
@@ -28,7 +29,7 @@ class Resources:
 
     @cached_property
     def inline_python(self) -> Hook:
-        return InlinePython(self.own_code)
+        return BuiltInHook(self.own_code, inline, team_files=[])
 
     @cached_property
     def node(self) -> Node:

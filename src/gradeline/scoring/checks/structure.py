@@ -138,6 +138,10 @@ def _validator(schema_text: bytes) -> Any:
     return schema_validator(json.loads(schema_text), Draft202012Validator, {"pattern": _timed_pattern})
 
 
+def validator_of(schema: Any) -> Any:
+    return _validator(msgspec.json.encode(schema))
+
+
 @check("json_schema")
 class JsonSchema(JsonContentCheck):
     """The value is a schema, or the path of a file that holds one."""
@@ -151,7 +155,7 @@ class JsonSchema(JsonContentCheck):
 
     def __post_init__(self) -> None:
         if isinstance(self.value, dict):
-            _validator(msgspec.json.encode(self.value))
+            validator_of(self.value)
 
     def files(self) -> Iterator[str]:
         if isinstance(self.value, str):
@@ -162,7 +166,7 @@ class JsonSchema(JsonContentCheck):
 
     def _validator(self, resources: Resources) -> Any:
         schema = resources.document(self.value) if isinstance(self.value, str) else self.value
-        return _validator(msgspec.json.encode(schema))
+        return validator_of(schema)
 
     def test_document(self, document: Any, resources: Resources) -> Finding:
         fault = first_fault(self._validator(resources), document)

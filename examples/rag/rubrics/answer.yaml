@@ -1,0 +1,4 @@
+# Both are ready criteria. `faithful` is of the kind `claims`.
+criteria:
+  - faithful
+  - relevant
