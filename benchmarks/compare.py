@@ -11,6 +11,7 @@ import argparse
 import contextlib
 import json
 import os
+import re
 import shutil
 import socket
 import statistics
@@ -24,11 +25,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import yaml
 from peers.workload import FACT, GEN, JUDGE, MAX_WORDS, RUBRIC, SYSTEM
 
 HERE = Path(__file__).resolve().parent
 PEERS = Path(os.environ.get("PEERS", Path(tempfile.gettempdir()) / "eval-peers"))
 KINDS = ["good"] * 16 + ["nofact", "long", "bad", "bad"]
+PROMPT_ENDINGS = {"system": "", "kind": " Be kind.", "formal": " Be formal."}
+SWEPT_MODELS = (GEN, "claude-haiku-5-5")
 SET_PARAMS = """
 import sys, yaml
 params = yaml.safe_load(open("params.yaml"))
@@ -55,6 +59,7 @@ class Scenario:
     function: str = ""  # the target is this function of peers/application.py, which calls the model through the SDK
     cap: str = "1000"  # in dollars; the peers have none
     turns: int = 1  # with more, each case is a scripted conversation with no judge, for gradeline alone
+    is_sweep: bool = False  # three prompts by two models, for gradeline and promptfoo
 
 
 SCENARIOS = {
@@ -71,6 +76,8 @@ SCENARIOS = {
     "scale": Scenario(10_000, 64),
     "own-async": Scenario(1000, 0, "--latency-ms 200", function="answer_async"),
     "own-sync": Scenario(500, 0, "--latency-ms 1000", function="answer"),
+    "sweep": Scenario(200, 0, "--latency-ms 200", is_sweep=True),
+    "sweep-again": Scenario(200, 0, "--latency-ms 200", second_run="same", is_sweep=True),
     "conversations": Scenario(200, 0, "--latency-ms 200", turns=10),
     "own-conversations": Scenario(200, 0, "--latency-ms 200", function="answer_turn", turns=10),
 }
@@ -115,7 +122,25 @@ def set_up(tool: str, folder: Path, function: str) -> None:
     subprocess.run(["python", "-c", SET_PARAMS, target, JUDGE], cwd=folder, check=True)
 
 
+def set_up_sweep(tool: str, folder: Path) -> None:
+    if tool == "gradeline":
+        for name, ending in PROMPT_ENDINGS.items():
+            (folder / f"data/prompts/{name}.md").write_text(SYSTEM + ending)
+        for step in ("config user.name Benchmark", "config user.email b@example.invalid", "add -A", "commit -qm Start"):
+            subprocess.run(["git", *step.split()], cwd=folder, check=True)
+        return
+    config = yaml.safe_load((folder / "promptfoo.yaml").read_text())
+    (prompt,), (provider,) = config["prompts"], config["providers"]
+    config["prompts"] = [prompt.replace(SYSTEM, SYSTEM + ending) for ending in PROMPT_ENDINGS.values()]
+    config["providers"] = [provider | {"id": f"anthropic:messages:{name}", "label": name} for name in SWEPT_MODELS]
+    (folder / "promptfoo.yaml").write_text(yaml.safe_dump(config))
+
+
 def command(tool: str, scenario: Scenario) -> list[str]:
+    if scenario.is_sweep and tool == "gradeline":
+        prompts = ",".join(f"data/prompts/{name}.md" for name in PROMPT_ENDINGS)
+        models = ",".join(f"anthropic:{name}" for name in SWEPT_MODELS)
+        return ["gradeline", "sweep", f"generate.prompt={prompts}", f"generate.model={models}"]
     concurrency = scenario.concurrency
     python = f"{PEERS}/{tool}/bin/python"
     return {
@@ -175,13 +200,22 @@ def mock(flags: str = "") -> Iterator[str]:
         server.wait()
 
 
+def pass_rates(folder: Path, log: Path, scenario: Scenario) -> set[float]:
+    if scenario.is_sweep:
+        return {float(percent) / 100 for percent in re.findall(r"\| ([\d.]+)% \(", log.read_text())}
+    return {json.loads((folder / "metrics/grade.json").read_text())["pass_rate"]}
+
+
 def measure(tool: str, scenario: Scenario) -> dict[str, float]:
-    with tempfile.TemporaryDirectory() as home, mock(scenario.mock) as url:
+    flags = f"{scenario.mock} --sign-answers" if scenario.is_sweep else scenario.mock
+    with tempfile.TemporaryDirectory() as home, mock(flags) as url:
         folder, log = Path(home, "work"), Path(home, "log")
         env = environment(Path(home), url, scenario)
         if tool == "promptfoo":  # its one remaining report goes to the mock, which refuses it
             env |= {"HTTPS_PROXY": url, "NO_PROXY": "127.0.0.1"}
         set_up(tool, folder, scenario.function)
+        if scenario.is_sweep:
+            set_up_sweep(tool, folder)
         for run in range(2 if scenario.second_run else 1):
             write_cases(tool, folder, scenario, edited=run == 1 and scenario.second_run == "edited")
             ask(f"{url}/reset", post=True)
@@ -193,11 +227,8 @@ def measure(tool: str, scenario: Scenario) -> dict[str, float]:
                 wall = time.monotonic() - start
         if os.waitstatus_to_exitcode(status) not in (0, 100):  # promptfoo exits 100 when a case fails
             sys.exit(f"{tool} failed:\n{log.read_text()[-2000:]}")
-        if (
-            tool == "gradeline"
-            and (rate := json.loads((folder / "metrics/grade.json").read_text())["pass_rate"]) != 0.8
-        ):
-            sys.exit(f"gradeline's pass rate is {rate}, not 0.8")
+        if tool == "gradeline" and (rates := pass_rates(folder, log, scenario)) != {0.8}:
+            sys.exit(f"gradeline's pass rates are {rates}, not 0.8")
         stats = ask(f"{url}/stats")
         return {
             "wall_s": wall,

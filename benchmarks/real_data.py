@@ -1,6 +1,7 @@
-"""gradeline's figures on four public data sets: `python -m benchmarks.real_data DATA`.
+"""gradeline's figures on five public data sets: `python -m benchmarks.real_data DATA`.
 
-DATA holds the folders gsm8k, nq301, hanna and tau-airline; docs/performance.md says where their files come from.
+DATA holds the folders gsm8k, nq301, hanna, tau-airline and mtbench-pairs; docs/performance.md says where their files
+come from.
 """
 
 import argparse
@@ -16,13 +17,19 @@ from statistics import fmean
 
 import numpy
 
-from benchmarks.suites import blank_suite, command, detail, set_params, write_cases
+from benchmarks.suites import blank_suite, command, detail, save_as, set_params, write_cases
 from gradeline.stats.agreement import agreement
 from gradeline.stats.corrected import corrected_rate
 from gradeline.stats.ratings import Ratings, ordinal_alpha
 
 HANNA_CRITERIA = {"RE": "Relevance", "CH": "Coherence", "EM": "Empathy", "SU": "Surprise", "EG": "Engagement"}
 HANNA_CRITERIA["CX"] = "Complexity"
+RECORDED_CHOOSER = """
+def choose(case, first, second, criterion):
+    is_swapped = first != case["vars"]["output_1"]
+    winner = int(case["vars"]["results"][0][f"swap = {is_swapped}"]["winner"])
+    return {"winner": "first" if (winner == 2) == is_swapped else "second"}
+"""
 RECORDED_JUDGE = """
 def judge(case, output, rubric):
     return {"scores": {"rubric": {"evidence": output, "level": case["vars"]["verdict"]}}}
@@ -37,17 +44,38 @@ def gsm8k(data: Path, work: Path) -> None:
         digits = problem["ground_truth"].rpartition("A:")[2].strip().replace(",", "")
         return {"type": "regex", "value": rf"A: *{',?'.join(map(re.escape, digits))}\s*$"}
 
-    for system in ("6b_verification", "175b_finetuning"):
+    systems = ("6b_verification", "175b_finetuning", "6b_finetuning", "175b_verification")
+    for system in systems:
         cases = (
             {"input": p["question"], "output": p[system]["solution"], "checks": [final_answer(p)]} for p in problems
         )
         write_cases(folder, cases)
         command(folder, "dvc", "repro", check=False)
+        save_as(folder, system)
         grade, gate = detail(folder, "grade"), detail(folder, "gate")
         print(f"gsm8k {system}: {grade['passed']} of {grade['cases']}; {gate['verdict']}", end="")
         print(f", {len(gate['broke'])} broke, {len(gate['fixed'])} fixed, p = {gate.get('p')}")
         if gate["verdict"] == "NO_BASELINE":
             command(folder, "gradeline", "accept")
+    print(command(folder, "gradeline", "rank", *systems).stdout)
+
+
+def mtbench_pairs(data: Path, work: Path) -> None:
+    """GPT-4's recorded choices stand in for the judge."""
+    pairs = json.loads((data / "result.json").read_text())
+    folder = blank_suite(
+        work / "mtbench", generate={"model": "stored"}, data={"checks": [{"type": "min_words", "value": 1}]}
+    )
+    (folder / "src/recorded.py").write_text(RECORDED_CHOOSER)
+    for side in ("output_1", "output_2"):
+        rows = enumerate(pairs)
+        write_cases(folder, ({"id": str(n), "input": p["input"], "output": p[side], "vars": p} for n, p in rows))
+        command(folder, "dvc", "repro")
+        save_as(folder, side)
+    labels = [f"{n},{'a' if pair['label'] == 1 else 'b'}" for n, pair in enumerate(pairs)]
+    (folder / "people.csv").write_text("\n".join(["id,winner", *labels]))
+    options = ("--judge", "python:src/recorded.py:choose", "--labels", "people.csv")
+    print(command(folder, "gradeline", "prefer", "output_1", "output_2", *options).stdout)
 
 
 def _acceptable(path: Path) -> dict[tuple[str, str], bool]:
@@ -188,7 +216,7 @@ def main() -> None:
     parser.add_argument("--keep", type=Path, help="a new folder in which to leave the suites")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
-        for check in (gsm8k, nq301, hanna, tau_airline):
+        for check in (gsm8k, nq301, hanna, tau_airline, mtbench_pairs):
             check(options.data / check.__name__.replace("_", "-"), options.keep or Path(scratch))
 
 

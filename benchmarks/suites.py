@@ -35,3 +35,11 @@ def write_cases(folder: Path, cases: Iterable[dict]) -> None:
 
 def detail(folder: Path, name: str) -> dict:
     return json.loads((folder / f"metrics/detail/{name}.json").read_text())
+
+
+def save_as(folder: Path, tag: str) -> None:
+    command(folder, "git", "add", "-A")
+    command(
+        folder, "git", "-c", "user.name=Benchmark", "-c", "user.email=benchmark@example.invalid", "commit", "-m", tag
+    )
+    command(folder, "git", "tag", tag)

@@ -26,9 +26,9 @@ class _Counter:
 
     wants_all_calls_first = False
 
-    def __init__(self) -> None:
+    def __init__(self, counted: set[str]) -> None:
         self.needs: dict[Model, Need] = {}
-        self._counted: set[str] = set()
+        self._counted = counted
         self._made_up: list[Reply] = []
 
     def add(self, call: Call) -> None:
@@ -50,9 +50,11 @@ class _Counter:
 
 
 class Planner(Caller):
-    def __init__(self, project: Project) -> None:
+    """Planners that are given the same `counted` count each call once among them."""
+
+    def __init__(self, project: Project, counted: set[str] | None = None) -> None:
         super().__init__(project)
-        self._counter = _Counter()
+        self._counter = _Counter(set() if counted is None else counted)
 
     def take_needs(self) -> list[Need]:
         """What has been asked for since this was last called."""

@@ -12,6 +12,9 @@ if TYPE_CHECKING:
     from gradeline.project.project import Project
 
 FILE = click.Path(dir_okay=False, path_type=Path)
+FORMAT = click.option("--format", "form", type=click.Choice(["text", "md", "json"]), default="text")
+PAGE = click.option("--out", type=FILE, help="Also write a page that works offline.")
+BY_TAG = click.option("--by-tag", is_flag=True, help="Also give the pass rates of each tag.")
 
 
 def _here() -> "Project":
@@ -103,7 +106,7 @@ def drift() -> None:
 @main.command()
 @click.argument("before", metavar="[REV", default="HEAD")
 @click.argument("after", metavar="[REV]]", default="workspace")
-@click.option("--format", "form", type=click.Choice(["text", "md", "json"]), default="text")
+@FORMAT
 @click.option("--limit", type=click.IntRange(0), default=20, help="Cases to show of each kind; JSON has all.")
 def diff(before: str, after: str, form: str, limit: int) -> None:
     """Compare two runs, case by case.
@@ -113,6 +116,48 @@ def diff(before: str, after: str, form: str, limit: int) -> None:
     from gradeline.cli.reviewing import show_diff
 
     show_diff(_here(), before, after, form, limit)
+
+
+@main.command()
+@click.argument("grid", metavar="PARAM=A,B...", nargs=-1, required=True)
+@click.option("--confirm", is_flag=True, help="Also run the gate on each variant, which takes further samples.")
+@click.option("--yes", "-y", is_flag=True, help="Do not ask first.")
+@BY_TAG
+@FORMAT
+@PAGE
+def sweep(grid: tuple[str, ...], confirm: bool, yes: bool, by_tag: bool, form: str, out: Path | None) -> None:
+    """Run a grid of params as DVC experiments, under one spend cap, and rank them."""
+    from gradeline.cli import comparing, sweeping
+
+    sweeping.sweep(_here(), grid, comparing.Display(form, out, by_tag), ask=not yes, confirm=confirm)
+
+
+@main.command()
+@click.argument("revs", metavar="REV...", nargs=-1, required=True)
+@BY_TAG
+@FORMAT
+@PAGE
+def rank(revs: tuple[str, ...], by_tag: bool, form: str, out: Path | None) -> None:
+    """Rank runs on the cases that they share, and say which to pick."""
+    from gradeline.cli.comparing import Display, show_ranking
+
+    show_ranking(_here(), revs, Display(form, out, by_tag))
+
+
+@main.command()
+@click.argument("revs", metavar="A B", nargs=2)
+@click.option("--criterion", default="The output is right, and helps whoever gave the input.", help="What to prefer.")
+@click.option("--judge", metavar="MODEL", help="A model, or python:FILE:FUNCTION. Default: judge.model.")
+@click.option("--labels", type=FILE, help="People's choices: a table with id and winner (a, b or tie).")
+@FORMAT
+@PAGE
+def prefer(
+    revs: tuple[str, str], criterion: str, judge: str | None, labels: Path | None, form: str, out: Path | None
+) -> None:
+    """Have a judge choose between two runs' outputs, in both orders."""
+    from gradeline.cli.comparing import Display, show_preference
+
+    show_preference(_here(), revs, criterion, judge, labels, Display(form, out))
 
 
 @main.command()

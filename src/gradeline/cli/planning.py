@@ -54,7 +54,7 @@ class Bill:
     """What a planner has been asked for, step by step."""
 
     def __init__(self, planner: Planner, suite: Suite) -> None:
-        self.planner = planner
+        self.planner, self.suite = planner, suite
         self.lines: list[Line] = []
         suite.grader.scorers = [CallCounter(planner), suite.panel]
 
@@ -79,10 +79,15 @@ class Bill:
             say("0 calls needed: the store has every reply.")
             return
         say(table(["Step", "Model", "Calls", "Estimated cost"], [line.cells() for line in self.lines]))
-        cost = "at an unknown cost (see prices.yaml)" if self.usd is None else f"about {dollars(self.usd)}"
-        say(f"\n{counted(self.calls, 'call')} needed, {cost}.")
-        if self.usd and self.usd > settings.max_usd():
-            say(f"That is over GRADELINE_MAX_USD={settings.max_usd():g}, so the run would stop part of the way.")
+        say(f"\n{total_in_words(self.calls, self.usd)}")
+
+
+def total_in_words(calls: int, usd: float | None) -> str:
+    cost = "at an unknown cost (see prices.yaml)" if usd is None else f"about {dollars(usd)}"
+    words = f"{counted(calls, 'call')} needed, {cost}."
+    if usd and usd > settings.max_usd():
+        words += f"\nThat is over GRADELINE_MAX_USD={settings.max_usd():g}, so the run would stop part of the way."
+    return words
 
 
 def _plan_stages(suite: Suite, labels: Sequence[Label], baseline: Baseline | None, bill: Bill, scratch: Path) -> None:
@@ -127,13 +132,19 @@ def _what_confirming_may_add(suite: Suite, bill: Bill) -> str:
     )
 
 
-def show_plan(project: Project) -> Bill:
-    """Prints what the next run needs, and returns it."""
-    planner, baseline = Planner(project), load_baseline(project)
+def plan_run(planner: Planner, baseline: Baseline | None) -> Bill:
     suite, labels, *_ = read_inputs(planner)
     bill = Bill(planner, suite)
     with suite, tempfile.TemporaryDirectory(prefix="gradeline-") as scratch:
         _plan_stages(suite, labels, baseline, bill, Path(scratch))
+    return bill
+
+
+def show_plan(project: Project) -> Bill:
+    """Prints what the next run needs, and returns it."""
+    baseline = load_baseline(project)
+    bill = plan_run(Planner(project), baseline)
+    suite = bill.suite
     bill.show()
     if bill.calls and len(suite.target_models()) > 1:
         say("That leaves out the turns that tool calls lead to, and takes each simulated user to go on to max_turns.")

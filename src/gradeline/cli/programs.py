@@ -10,7 +10,7 @@ import click
 from gradeline.common.errors import GradelineError
 
 
-def dvc(folder: Path, *arguments: str) -> None:
+def dvc(folder: Path, *arguments: str) -> str:
     # Stages call `python`, which must be this one even where its environment is not activated.
     path = os.pathsep.join([str(Path(sys.executable).parent), os.environ.get("PATH", "")])
     environment = os.environ | {"PATH": path, "DVC_NO_ANALYTICS": "1"}
@@ -18,6 +18,7 @@ def dvc(folder: Path, *arguments: str) -> None:
     done = subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True, check=False)
     if done.returncode:
         raise GradelineError(f"`dvc {' '.join(arguments)}` failed:\n{done.stdout}{done.stderr}".strip())
+    return done.stdout
 
 
 def confirm_at_terminal(question: str) -> None:

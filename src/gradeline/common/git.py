@@ -1,12 +1,14 @@
 """Questions to git."""
 
+import os
 import subprocess
+from collections.abc import Mapping
 from pathlib import Path
 
 
-def git(folder: Path, *arguments: str, given: str = "") -> str | None:
+def git(folder: Path, *arguments: str, given: str = "", environment: Mapping[str, str] | None = None) -> str | None:
     """Runs git in a folder. Returns what it prints, or None if it fails, as it does outside a repository."""
-    printed = git_bytes(folder, *arguments, given=given.encode(errors="surrogateescape"))
+    printed = git_bytes(folder, *arguments, given=given.encode(errors="surrogateescape"), environment=environment)
     return None if printed is None else printed.decode(errors="surrogateescape").removesuffix("\n")
 
 
@@ -14,6 +16,9 @@ def repository_root(folder: Path) -> Path | None:
     return next((parent for parent in (folder, *folder.parents) if (parent / ".git").exists()), None)
 
 
-def git_bytes(folder: Path, *arguments: str, given: bytes = b"") -> bytes | None:
-    done = subprocess.run(["git", "-C", str(folder), *arguments], input=given, capture_output=True, check=False)
+def git_bytes(
+    folder: Path, *arguments: str, given: bytes = b"", environment: Mapping[str, str] | None = None
+) -> bytes | None:
+    command, variables = ["git", "-C", str(folder), *arguments], {**os.environ, **environment} if environment else None
+    done = subprocess.run(command, input=given, env=variables, capture_output=True, check=False)
     return done.stdout if done.returncode == 0 else None

@@ -49,6 +49,11 @@ class Case(Row):
         return bool(self.input) or self.input_from_vars
 
     @property
+    def question(self) -> tuple[object, ...]:
+        """What two runs must share for a case to be the same in both."""
+        return self.input, self.vars, self.user, self.state
+
+    @property
     def raw_messages(self) -> list[RawMessage]:
         return self.input if isinstance(self.input, list) else [{"role": "user", "content": self.input_text}]
 

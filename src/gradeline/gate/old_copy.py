@@ -21,7 +21,7 @@ from gradeline.project.params import Generate, Provider
 from gradeline.project.project import Project
 from gradeline.project.tree import Tree, is_clutter, is_under
 
-_INSTALLED = ("node_modules", ".venv", "venv")
+INSTALLED = ("node_modules", ".venv", "venv")
 
 
 class OldCopy:
@@ -74,7 +74,7 @@ class OldCopy:
         """`.env` files, which must leave no secret behind, and installed packages. Both are known to be unchanged."""
         files = [subject for kind, subject in map(Input.named, reads) if kind == "file"]
         names = [name for name in files if is_env_file(Path(name).name) and not name.startswith("..")]
-        names += [f"{folder}/{name}" for folder in {".", *self.snapshot.folders} for name in _INSTALLED]
+        names += [f"{folder}/{name}" for folder in {".", *self.snapshot.folders} for name in INSTALLED]
         for name in names:
             source = next((ws / name for ws in self._workspaces if (ws / name).exists()), None)
             if source and (self.root / name).parent.is_dir() and not (self.root / name).exists():

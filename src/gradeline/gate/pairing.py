@@ -24,7 +24,7 @@ def pair(before: Mapping[str, Case], after: Mapping[str, Case]) -> Pairing:
         old = before.get(case_id)
         if old is None:
             pairing.added.append(case_id)
-        elif (old.input, old.vars, old.user, old.state) == (case.input, case.vars, case.user, case.state):
+        elif old.question == case.question:
             pairing.paired.append(case_id)
         else:
             pairing.edited.append(case_id)

@@ -25,6 +25,10 @@ def folder_of(name: str) -> str:
     return str(PurePosixPath(name).parent)
 
 
+def looks_like_credentials(name: str) -> bool:
+    return any(word in name.lower() for word in _CREDENTIAL_WORDS)
+
+
 def files_named_by_target(suite: Suite) -> list[str]:
     generate = suite.params.generate
     return [file for file in (generate.prompt, generate.tools) if file]
@@ -79,6 +83,6 @@ def _to_copy(tree: Tree, names: Iterable[str], secrets: Secrets) -> Iterator[str
     for size, name in sorted(((tree.root / name).stat().st_size, name) for name in names)[:MOST_COPIES]:
         if (room := room - size) < 0:
             return
-        looks_private = name not in tracked and any(word in name.lower() for word in _CREDENTIAL_WORDS)
+        looks_private = name not in tracked and looks_like_credentials(name)
         if not (looks_private or secrets.in_text((tree.root / name).read_text(encoding="utf-8", errors="replace"))):
             yield name

@@ -41,6 +41,11 @@ def current_rules() -> str:
     return f"{RULES_VERSION}-{digest(prices)[:8]}"
 
 
+def param_name(name: str) -> str:
+    """As a stamp has it."""
+    return f"{layout.PARAMS}: {name}"
+
+
 class Freshness:
     """One look at the disk, in which each file is hashed once.
 
@@ -66,7 +71,7 @@ class Freshness:
     def inputs(self, stage: str) -> Digests:
         """Hashes the params and files that `dvc.yaml` lists for a stage."""
         params = self.pipeline.params(stage)
-        digests: Digests = {f"{layout.PARAMS}: {name}": digest_in_any_order(value) for name, value in params.items()}
+        digests: Digests = {param_name(name): digest_in_any_order(value) for name, value in params.items()}
         return digests | {path.as_posix(): self._digest(path) for path in self.pipeline.deps(stage)}
 
     def write_stamp(self, stage: str, read: Digests, observed: Reads, to_retry: int) -> None:

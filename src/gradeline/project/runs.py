@@ -108,8 +108,11 @@ class Run:
     @cached_property
     def reads(self) -> Reads:
         """What own code read for the outputs and grades."""
-        stamps = [self.files.record(layout.stamp(stage), Stamp) for stage in ("generate", "grade")]
-        return stamps[0].observed | stamps[1].observed
+        return self.files.record(layout.stamp("generate"), Stamp).observed | self.grading_reads
+
+    @cached_property
+    def grading_reads(self) -> Reads:
+        return self.files.record(layout.stamp("grade"), Stamp).observed
 
     def cases_with_outputs(self) -> Iterator[tuple[Case, OutputRow]]:
         for case in self.cases.values():
@@ -132,7 +135,8 @@ class Baseline(Run):
         super().__init__(files)
         self.acceptance = files.record(layout.BASELINE, Acceptance)
         self.metrics = self.acceptance.metrics
-        self.reads = self.acceptance.target_reads | self.acceptance.grading_reads
+        self.grading_reads = self.acceptance.grading_reads
+        self.reads = self.acceptance.target_reads | self.grading_reads
 
     def locate(self, rows: Path) -> Path:
         return layout.in_baseline(rows)

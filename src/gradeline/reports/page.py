@@ -2,15 +2,12 @@
 
 from typing import NamedTuple
 
-from markdown_it import MarkdownIt
-from markupsafe import Markup
-
 from gradeline.common.wording import cut
 from gradeline.core.gate import Change
 from gradeline.core.label import Probed
 from gradeline.experiments.diff import compare_runs
 from gradeline.loaders.rubrics import Rubrics
-from gradeline.pages import render
+from gradeline.pages import render, with_code_spans
 from gradeline.project import layout
 from gradeline.project.project import Project
 from gradeline.project.runs import Run
@@ -73,12 +70,11 @@ def report_page(project: Project, before: Run | None, against: str) -> str:
     flags, change = _comparison(run, before, against)
     all_disagreements = disagreements(run.calibration)
     rubrics = Rubrics(project.root, project.params.judge.rubric)
-    code_spans = MarkdownIt("zero").enable("backticks")  # and everything else escaped
     return render(
         "report.html",
         suite=project.folder.name,
         verdict=run.gate.verdict,
-        why=[Markup(code_spans.renderInline(sentence)) for sentence in why(run)],
+        why=list(map(with_code_spans, why(run))),
         gate=run.gate,
         grade=run.metrics.grade,
         generate=run.metrics.generate,
@@ -86,7 +82,7 @@ def report_page(project: Project, before: Run | None, against: str) -> str:
         probe=run.metrics.probe,
         against=against,
         before=before.metrics if before else None,
-        changed=Markup(code_spans.renderInline(", ".join(input_changes(before, run)))) if before else "",
+        changed=with_code_spans(", ".join(input_changes(before, run))) if before else "",
         change=change,
         flags=flags,
         disagreements=all_disagreements[:MOST_DISAGREEMENTS],

@@ -12,6 +12,7 @@ from gradeline.core.grade import Grade, Status
 from gradeline.core.message import Entry, json_text
 from gradeline.core.sample import OutputRow
 from gradeline.loaders.rubrics import Rubrics
+from gradeline.pages import in_script
 from gradeline.project.runs import Run, first_not_passing
 from gradeline.reports.words import Piece, short_diff
 from gradeline.scoring.quotes import quote_span
@@ -96,7 +97,7 @@ class CaseData:
         while True:
             self.shared_texts = {}
             cases = [msgspec.Raw(msgspec.json.encode(self._case(case_id, most))) for case_id in case_ids]
-            encoded = msgspec.json.encode({"cases": cases, "texts": list(self.shared_texts)}).replace(b"<", b"\\u003c")
+            encoded = in_script(msgspec.json.encode({"cases": cases, "texts": list(self.shared_texts)}))
             if len(encoded) <= budget or most <= SHORTEST_TEXT:
                 return encoded, most
             most = max(SHORTEST_TEXT, int(most * 0.8 * budget / len(encoded)))

@@ -1,9 +1,11 @@
 """One judge: a chat model or a Python function that gives an answer a level on each criterion."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from copy import copy
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from functools import partial
+from typing import Any, Generic, NamedTuple, TypeVar
 
 import msgspec
 
@@ -24,6 +26,7 @@ from gradeline.scoring import prompts
 from gradeline.scoring.judge_replies import read_verdict
 
 MOST_ASKS = 4
+T = TypeVar("T")
 
 
 class Question(NamedTuple):
@@ -45,6 +48,38 @@ class Vote:
     @property
     def levels(self) -> dict[str, int] | None:
         return None if self.error else {name: score.level for name, score in self.scores.items()}
+
+
+@dataclass
+class Asked(Generic[T]):
+    """A judge's verdict, or the cause of an error."""
+
+    verdict: T | None = None
+    error: str | None = None
+    request: str = ""
+    replies: list[Reply] = field(default_factory=list)
+
+
+def ask_until_readable(call_for: Callable[[str, int], Call], read: Callable[[str], T]) -> Driver[Asked[T]]:
+    """`call_for` takes the last reply's fault and the asks so far. `read` raises ValueError with such a fault."""
+    asked: Asked[T] = Asked()
+    fault = ""
+    for asks_so_far in range(MOST_ASKS):
+        call = call_for(fault, asks_so_far)
+        reply = yield from ask(call)
+        asked.request = asked.request or call.request
+        asked.replies.append(reply)
+        if reply.error:  # asking again would not help with a refusal or a token limit
+            asked.error = reply.error
+            return asked
+        try:
+            asked.verdict = read(reply.text)
+        except ValueError as error:
+            fault = str(error)
+        else:
+            return asked
+    asked.error = f"unreadable reply: {fault}"
+    return asked
 
 
 class Judge(ABC):
@@ -70,23 +105,10 @@ class Judge(ABC):
         return call._replace(case_id=question.case.id)
 
     def vote(self, question: Question) -> Driver[Vote]:
-        vote, fault = Vote(), ""
-        for asks_so_far in range(MOST_ASKS):
-            call = self.call(question, fault, asks_so_far)
-            reply = yield from ask(call)
-            vote.request = vote.request or call.request
-            vote.replies.append(reply)
-            if reply.error:  # asking again would not help with a refusal or a token limit
-                vote.error = reply.error
-                return vote
-            try:
-                vote.scores = read_verdict(reply.text, question.rubric, question.answer)
-            except ValueError as error:
-                fault = str(error)
-            else:
-                return vote
-        vote.error = f"unreadable reply: {fault}"
-        return vote
+        asked = yield from ask_until_readable(
+            partial(self.call, question), lambda reply: read_verdict(reply, question.rubric, question.answer)
+        )
+        return Vote(asked.verdict or {}, asked.error, asked.request, asked.replies)
 
 
 class ModelJudge(Judge):

@@ -24,7 +24,7 @@ _lenient_decoder = json.JSONDecoder(strict=False)
 
 def read_verdict(reply: str, rubric: Rubric, answer: Answer) -> dict[str, Score]:
     """Gives each criterion's score. Raises ValueError with the cause if the reply cannot be used."""
-    given = list(_verdicts_in(split_model_reply(reply).answer))
+    given = [found["scores"] for found, _ in objects_in(split_model_reply(reply).answer, "scores")]
     if not given:
         raise ValueError("it holds no verdict")
     planted = list(_planted_verdicts(msgspec.to_builtins(answer)))
@@ -39,8 +39,8 @@ def read_verdict(reply: str, rubric: Rubric, answer: Answer) -> dict[str, Score]
     return verdicts[-1]
 
 
-def _verdicts_in(reply: str) -> Iterator[Any]:
-    """The `scores` of each JSON object in a reply."""
+def objects_in(reply: str, key: str) -> Iterator[tuple[dict[str, Any], str]]:
+    """Each JSON object of a reply that has a key, with the text that it was read from."""
     position = broken = 0
     while start := _OBJECT_START.search(reply, position):
         try:
@@ -48,11 +48,11 @@ def _verdicts_in(reply: str) -> Iterator[Any]:
         except (json.JSONDecodeError, RecursionError):
             position, broken = start.end(), broken + 1
             # Otherwise a verdict quoted inside the judge's broken one would be taken in its place.
-            if reply.startswith('scores"', position) or broken > MOST_BROKEN_OBJECTS:
+            if reply.startswith(f'{key}"', position) or broken > MOST_BROKEN_OBJECTS:
                 raise ValueError("its JSON is broken") from None
             continue
-        if "scores" in found:
-            yield found["scores"]
+        if key in found:
+            yield found, reply[start.start() : position]
 
 
 def _planted_verdicts(value: Any) -> Iterator[Any]:
@@ -88,7 +88,7 @@ def _is_part_of(quoted: Any, whole: Any) -> bool:
     return bool(quoted == whole)
 
 
-def _text(value: object) -> str:
+def text_in(value: object) -> str:
     return value.encode(errors="replace").decode() if isinstance(value, str) else ""
 
 
@@ -101,11 +101,11 @@ def _score(scores: Any, criterion: Criterion, answer: Answer, quotable: str) -> 
     level = entry["level"]
     if type(level) is not int or level not in criterion.levels:
         raise ValueError(f"the level {json.dumps(level)[:20]} is off the scale of '{criterion.name}'")
-    evidence = _text(entry.get("evidence"))
+    evidence = text_in(entry.get("evidence"))
     return Score(
         level=level,
         passed=level >= criterion.pass_level,
         evidence=evidence,
         quote_found=quote_found(evidence, quotable),
-        reason=_text(entry.get("reason")),
+        reason=text_in(entry.get("reason")),
     )

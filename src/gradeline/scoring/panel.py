@@ -39,10 +39,10 @@ class Panel:
 
     def _judge(self, name: str) -> Judge:
         if name.startswith("python:"):
-            return PythonJudge(self.own_code, name, self._options(name))
-        return ModelJudge(self.own_code.project.params, name, self._options(name), self.prompt)
+            return PythonJudge(self.own_code, name, self.options_of(name))
+        return ModelJudge(self.own_code.project.params, name, self.options_of(name), self.prompt)
 
-    def _options(self, name: str) -> dict[str, Any]:
+    def options_of(self, name: str) -> dict[str, Any]:
         """Options under a member's name are for that member alone."""
         options = self.params.options
         shared = {key: value for key, value in options.items() if key not in self.params.models}
