@@ -1,5 +1,6 @@
 import os
 import shutil
+import signal
 import sys
 from pathlib import Path
 
@@ -14,6 +15,9 @@ settings.register_profile(
     "seeded", derandomize=True, database=None, max_examples=60, deadline=None, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("seeded")
+
+# A shell's background job ignores Ctrl-C, and so would the runs that tests interrupt.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 OURS = ("ANTHROPIC", "OPENAI", "OLLAMA", "GRADELINE", "DVC_", "GIT_", "PYTHONDONTWRITEBYTECODE", "PYTHONPATH")
 

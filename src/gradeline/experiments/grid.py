@@ -50,7 +50,7 @@ def read_grid(arguments: Sequence[str]) -> list[Settings]:
 
 
 def write_settings(params_file: Path, settings: Settings) -> None:
-    params = _yaml().load(read_text(params_file))
+    params = _yaml().load(read_text(params_file)) or {}
     sections = [*params, *field_types(Params)]
     for name, value in settings.items():
         *path, key = name.split(".")

@@ -30,4 +30,6 @@ def load_preferences(path: Path, case_ids: Collection[str]) -> list[tuple[str, s
                 if winner:  # or else it is not labelled yet
                     labels.append((case_id, winner))
     faults.raise_any()
+    if not labels:
+        raise GradelineError(f"{path}: names no winner for any case")
     return labels

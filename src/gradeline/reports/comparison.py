@@ -59,7 +59,7 @@ def _pick(ranking: Ranking) -> str:
     if cheapest := ranking.cheapest:
         choice = f"Pick {code(cheapest.name)}, the cheapest of those, at {figures.dollars(cheapest.cost_usd)}."
     else:
-        choice = "Not all of their costs are known."
+        choice = f"Pick {code(best.name)}, unless it costs more: not all of their costs are known."
     return f"{tie} {choice} {_what_would_settle(tied[0])}"
 
 

@@ -97,7 +97,8 @@ def _row(case_id: str, entrants: Sequence[Entrant], duel: Duel | None, most: int
         # The judge chose between first samples.
         output, grade = entrant.run.samples(case_id)[0] if duel else entrant.run.sample_to_show(case_id)
         statuses = [grade.status for grade in entrant.results[case_id].grades]
-        cells.append(Cell(statuses, cut(output.whole_text(), most), cut("\n".join(grade.reasons()), most // 2)))
+        text = "\n\n".join([output.text, *(f"{title}:\n{part}" for title, part in output.sections())])
+        cells.append(Cell(statuses, cut(text, most), cut("\n".join(grade.reasons()), most // 2)))
     winner = "" if not duel else "error" if duel.error else "flip" if duel.is_flip else duel.winner
     question = cut(entrants[0].run.cases[case_id].input_text, most)
     return GridRow(case_id, question, int(differs), cells, winner, _choices(duel, most // 2) if duel else [])
