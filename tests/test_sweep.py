@@ -23,6 +23,7 @@ def shop(repo, server):
     repo.cases(*(case(str(n)) for n in range(12)))
     repo.params(generate={"model": MODELS[0]})
     repo.write("params.yaml", "# Ours\n" + repo.read("params.yaml"))
+    (repo.path / "prompts").symlink_to("data/prompts")
     repo.accept()
     repo.commit()
     repo.write("data/prompts/rude.md", "Be rude.")
@@ -39,7 +40,8 @@ def test_a_sweep_makes_experiments_that_dvc_shows_and_applies(shop, server):
     assert (bad["params"], bad["gap"], bad["worse"]) == ({"generate.prompt": "data/prompts/rude.md"}, -1, True)
     assert len(server.asked) == 12  # nothing for the workspace's own variant, and nothing to confirm the loser
     assert shop.changes() == before
-    assert "notes.txt" not in shop.run("git", "log", "--all", "--name-only")
+    recorded = shop.run("git", "log", "--all", "--name-only").split()
+    assert ("data/prompts/rude.md" in recorded, "notes.txt" in recorded) == (True, False)
 
     row = next(line for line in shop.run("dvc", "exp", "show", "--csv").splitlines() if bad["rev"] in line)
     assert "NOT_COMPARED" in row
@@ -49,6 +51,8 @@ def test_a_sweep_makes_experiments_that_dvc_shows_and_applies(shop, server):
 
     shop.run("dvc", "exp", "apply", bad["rev"])
     assert shop.read("params.yaml").startswith("# Ours\n")
+    assert (shop.read("README.md"), shop.read("notes.txt")) == ("Not committed", "Mine")
+    assert (shop.path / "prompts").is_symlink()
     assert "stale" in shop.run("gradeline", "verify", ok=False)
     assert len(server.asked) == 12
     assert "TRIPPED" in shop.repro(ok=False)

@@ -16,9 +16,9 @@ from gradeline.cli.comparing import Display, show_ranking
 from gradeline.cli.planning import plan_run, total_in_words
 from gradeline.cli.programs import confirm_at_terminal, dvc
 from gradeline.common.errors import GradelineError
-from gradeline.common.git import git
 from gradeline.common.terminal import say
-from gradeline.experiments.grid import Settings, read_grid
+from gradeline.experiments.grid import Settings, in_words, read_grid
+from gradeline.experiments.recording import Recorder
 from gradeline.experiments.sandbox import Sandbox
 from gradeline.project.project import Project
 from gradeline.project.tree import Tree
@@ -32,46 +32,41 @@ class Plan(NamedTuple):
     is_all_hosted: bool
 
 
-def _in_words(chosen: Settings) -> str:
-    return " ".join(f"{name}={value}" for name, value in chosen.items())
-
-
 def _plan(sandbox: Sandbox, counted: set[str], *, confirm: bool) -> Plan:
     try:
         project = sandbox.project
         bill = plan_run(Planner(project, counted), project.baseline() if confirm else None)
     except GradelineError as error:
         cause = str(error).replace(f"{sandbox.project.root}/", "")
-        raise GradelineError(f"Nothing was run. With {_in_words(sandbox.settings)}:\n{cause}") from None
+        raise GradelineError(f"Nothing was run. With {in_words(sandbox.settings)}:\n{cause}") from None
     suite = bill.suite
     return Plan(bill.calls, bill.usd, all(model.hosted for model in (*suite.target_models(), *suite.judge_models())))
 
 
 def _show_plans(sandboxes: Sequence[Sandbox], plans: Sequence[Plan]) -> None:
-    rows = [[_in_words(s.settings), f"{p.calls:,}", dollars(p.usd)] for s, p in zip(sandboxes, plans, strict=True)]
+    rows = [[in_words(s.settings), f"{p.calls:,}", dollars(p.usd)] for s, p in zip(sandboxes, plans, strict=True)]
     say(table(["Variant", "Calls", "Estimated cost"], rows))
     say(f"\n{total_in_words(sum(plan.calls for plan in plans), total(plan.usd for plan in plans))}")
 
 
-def _run(sandbox: Sandbox, parent: str, *, confirm: bool) -> str | None:
+def _run(sandbox: Sandbox, recorder: Recorder, *, confirm: bool) -> str | None:
     """Gives the experiment's name. A variant that fails is not recorded, so it can show no other run's metrics."""
     try:
         dvc(sandbox.project.root, "repro", "--quiet", "compare" if confirm else "probe")
         if not confirm:
             sandbox.mark_as_not_compared()
-        name = sandbox.record(parent)
+        name = recorder.record(sandbox)
     except GradelineError as error:
-        say(f"{_in_words(sandbox.settings)} failed. {error}")
+        say(f"{in_words(sandbox.settings)} failed. {error}")
         return None
-    say(f"Ran {_in_words(sandbox.settings)} as {name}.")
+    say(f"Ran {in_words(sandbox.settings)} as {name}.")
     return name
 
 
 def _run_all(project: Project, grid: list[Settings], scratch: Path, *, ask: bool, confirm: bool) -> list[str | None]:
     project.pipeline  # noqa: B018 (says so if this is no suite)
-    if (parent := git(project.root, "rev-parse", "--verify", "HEAD")) is None:
-        raise GradelineError("DVC hangs experiments on a commit, and there is none yet. Commit the suite first.")
     workspace, dvc_cache = Tree(project), dvc(project.root, "cache", "dir").strip()
+    recorder = Recorder(workspace)
     sandboxes = [Sandbox(workspace, scratch / str(number), each, dvc_cache) for number, each in enumerate(grid)]
     counted: set[str] = set()
     plans = [_plan(sandbox, counted, confirm=confirm) for sandbox in sandboxes]
@@ -83,7 +78,7 @@ def _run_all(project: Project, grid: list[Settings], scratch: Path, *, ask: bool
     # Own code may share files or ports, and models on one machine would change each other's times.
     at_once = (os.cpu_count() or 1) if all(plan.is_all_hosted for plan in plans) else 1
     with ThreadPoolExecutor(at_once) as pool:
-        return list(pool.map(lambda sandbox: _run(sandbox, parent, confirm=confirm), sandboxes))
+        return list(pool.map(lambda sandbox: _run(sandbox, recorder, confirm=confirm), sandboxes))
 
 
 def sweep(project: Project, arguments: Sequence[str], display: Display, *, ask: bool, confirm: bool) -> None:

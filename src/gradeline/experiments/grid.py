@@ -19,6 +19,10 @@ MOST_VARIANTS = 100
 Settings = dict[str, Any]  # values by the dotted name of their param
 
 
+def in_words(settings: Settings) -> str:
+    return " ".join(f"{name}={value}" for name, value in settings.items())
+
+
 def _yaml() -> YAML:
     """It keeps comments and spelling, so that applying an experiment changes only what was swept."""
     yaml = YAML()
