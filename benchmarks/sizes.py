@@ -24,7 +24,14 @@ def judge(case, output, rubric):
 """
 STAGES = ("prepare", "generate", "grade", "agree", "probe", "compare", "tripwire")
 COMMANDS = ("--help", "verify", "plan", "diff", "report", "export", "try c1")
-SHAPES = {"20": (20, 30), "1000": (1000, 30), "10000": (10_000, 30), "100000": (100_000, 30), "long": (200, 36_000)}
+SHAPES = {
+    "20": (20, 30),
+    "1000": (1000, 30),
+    "10000": (10_000, 30),
+    "30000": (30_000, 30),
+    "100000": (100_000, 30),
+    "long": (200, 36_000),
+}
 
 
 def timed(folder: Path, *argv: str) -> str:
