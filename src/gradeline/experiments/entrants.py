@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from msgspec import Struct
+from msgspec.json import Encoder
 
 from gradeline.common.errors import GradelineError
 from gradeline.common.hashes import digest_in_any_order
@@ -21,6 +22,8 @@ from gradeline.project import layout
 from gradeline.project.freshness import param_name
 from gradeline.project.params import read_raw_params
 from gradeline.project.runs import Baseline, Run
+
+_in_order = Encoder(order="sorted").encode
 
 
 class BriefOutput(Struct, gc=False):
@@ -40,7 +43,7 @@ class BriefGrade(Struct, gc=False):
 class Result(Struct, gc=False):
     """One case in one run."""
 
-    question: str  # a hash
+    question: int  # a hash
     tags: list[str]
     outputs: list[BriefOutput]
     grades: list[BriefGrade]
@@ -55,7 +58,7 @@ class Entrant:
     def results(self) -> dict[str, Result]:
         run = self.run
         cases = (case for case in run.files.rows(run.locate(layout.CASES), Case) if not case.is_ungraded)
-        results = {case.id: Result(digest_in_any_order(case.question), case.tags, [], []) for case in cases}
+        results = {case.id: Result(hash(_in_order(case.question)), case.tags, [], []) for case in cases}
         for output in run.files.rows(run.locate(layout.OUTPUTS), BriefOutput):
             results[output.id].outputs.append(output)
         for grade in run.files.rows(run.locate(layout.GRADES), BriefGrade):
