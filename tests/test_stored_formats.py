@@ -28,7 +28,7 @@ def test_a_run_and_baseline_of_format_1_open_and_replay_without_a_call(stored):
     assert gate["verdict"] == "PASS"
     assert gate["paired"] == 2
     assert gate["tested"] == 0
-    assert gate["judge"] is None
+    assert [gate["judge"][name] for name in ("regraded", "harsher", "milder")] == [2, [], []]  # checks have changed
     assert stored.statuses() == {"a": "pass", "b": "fail"}
     assert stored.detail("agree")["n"] == 1
     assert "0 newly failing" in stored.run("gradeline", "diff", "baseline")
