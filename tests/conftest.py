@@ -42,6 +42,12 @@ def sealed_environment(tmp_path_factory):
         yield
 
 
+@pytest.fixture(autouse=True)
+def own_spend_cap(monkeypatch):
+    """A command that runs in this process opens an account, which later tests must not share."""
+    monkeypatch.setenv("GRADELINE_ACCOUNT", "")
+
+
 @pytest.fixture
 def server(monkeypatch):
     server = Server()
