@@ -27,7 +27,7 @@ def written_by(tree: Tree) -> Iterator[str]:
     """What a variant's run may change."""
     pipeline = tree.project.pipeline
     yield from map(tree.name_of, [layout.PARAMS, Path("dvc.lock")])
-    for stage in STAGES:
+    for stage in pipeline.stages:  # with a team's own
         yield from map(tree.name_of, pipeline.outs(stage))
         yield from (tree.name_of(f"{dep}.dvc") for dep in pipeline.deps(stage))
 
