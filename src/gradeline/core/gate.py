@@ -8,12 +8,14 @@ from msgspec import Struct
 from gradeline.core.grade import Status
 from gradeline.core.metrics import Metrics
 from gradeline.core.outcome import Fact, Outcome
+from gradeline.core.output import Answer
 from gradeline.core.reads import Reads
 from gradeline.core.reply import Reply
 from gradeline.core.row import Row
 from gradeline.core.sample import OutputRow
 
 Verdict = Literal["PASS", "TRIPPED", "NO_BASELINE"]
+ReasonKind = Literal["target", "judge", "errors", "cases", "limit"]
 RecheckKind = Literal[
     "target",  # a further sample of today's target
     "old",  # one of the baseline's target
@@ -79,13 +81,16 @@ class Recheck(Row):
     outcome: Outcome | None = None
     facts: list[Fact] | None = None  # of a labelled answer, unless the judge erred
     cause: str = ""  # why samples were skipped
+    answer: Answer | None = None  # of the kinds `target` and `old`, for the report
+    reasons: list[str] = []  # why that answer did not pass
 
 
 class Reason(Struct):
     """Why the gate trips. The text is Markdown with ids and numbers but no case text, since it always goes to git."""
 
-    kind: Literal["target", "judge", "errors", "cases", "limit"]
+    kind: ReasonKind
     text: str
+    cases: list[str] = []  # all that it is about, of which the text names only the first
 
 
 class Change(Struct, kw_only=True):

@@ -17,6 +17,7 @@ class CheckResult(Struct, omit_defaults=True):
     reason: str = ""
     name: str = ""  # the type, unless the check was given a name
     score: float | None = None
+    found: str = ""  # what a check that passed saw, such as a figure and its budget
 
     def __post_init__(self) -> None:
         self.name = self.name or self.type

@@ -48,16 +48,28 @@ def cases_for_second_look(comparison: Comparison) -> list[CaseEvidence]:
     return [case for case in comparison.tested if passes(case.now) and passes(case.before)]
 
 
+def _fell(cases: Iterable[CaseEvidence], value: Value = passed) -> list[str]:
+    """The cases that a drop is made of. Any one of them may have fallen by chance."""
+    both_sides = ((case.id, _values(case.before, value), _values(case.now, value)) for case in cases)
+    return [case_id for case_id, old, new in both_sides if old and new and fmean(new) < fmean(old)]
+
+
+def _values(outcomes: Iterable[Outcome], value: Value) -> list[int]:
+    return [each for each in map(value, outcomes) if each is not None]
+
+
 def _overall_drop(comparison: Comparison, alphas: Alphas) -> Iterator[Reason]:
     if (p := run_tails(comparison.tested).lower) <= alphas.overall:
         fall = -100 * (change_of(comparison.cases).change or 0)
-        yield Reason("target", f"The pass rate fell {fall:.1f} points on the same cases (p = {p:.2g}).")
+        text = f"The pass rate fell {fall:.1f} points on the same cases (p = {p:.2g})."
+        yield Reason("target", text, _fell(comparison.tested))
         return
     sides = [(c.cluster, c.before, [*c.now, c.second_look]) for c in comparison.tested if c.second_look]
     if sides and (p := tails_of(sides).lower) <= alphas.second_look:
         change = paired_change(PairedPasses(cluster, passes(old), passes(new)) for cluster, old, new in sides)
         fall = -100 * (change.change or 0)
-        yield Reason("target", f"The pass rate fell {fall:.1f} points, with one more sample a case (p = {p:.2g}).")
+        text = f"The pass rate fell {fall:.1f} points, with one more sample a case (p = {p:.2g})."
+        yield Reason("target", text, _fell(comparison.tested))
 
 
 def smallest_possible_p(cases: int, before: int, after: int) -> float:
@@ -74,15 +86,12 @@ def _tag_drops(comparison: Comparison, alpha: float) -> Iterator[Reason]:
     for tag, cases in tags.items():
         if (p := run_tails(cases).lower) <= alpha / len(tags):
             fall = -100 * (change_of(cases).change or 0)
-            yield Reason("target", f"The pass rate of the tag {code(tag)} fell {fall:.1f} points (p = {p:.2g}).")
-
-
-def _scores(outcomes: Iterable[Outcome]) -> list[int]:
-    return [score for score in map(rounded_score, outcomes) if score is not None]
+            text = f"The pass rate of the tag {code(tag)} fell {fall:.1f} points (p = {p:.2g})."
+            yield Reason("target", text, _fell(cases))
 
 
 def _mean_fall_in_score(cases: Sequence[CaseEvidence]) -> float:
-    both_sides = ((_scores(case.before), _scores(case.now)) for case in cases)
+    both_sides = ((_values(case.before, rounded_score), _values(case.now, rounded_score)) for case in cases)
     return fmean(fmean(old) - fmean(new) for old, new in both_sides if old and new)
 
 
@@ -91,7 +100,8 @@ def broad_drops(comparison: Comparison, alphas: Alphas) -> Iterator[Reason]:
     yield from _tag_drops(comparison, alphas.tags)
     if alphas.score and (p := run_tails(comparison.tested, rounded_score).lower) <= alphas.score:
         fall = _mean_fall_in_score(comparison.tested)
-        yield Reason("target", f"The rubric score fell by {fall:.1f} on the same cases (p = {p:.2g}).")
+        text = f"The rubric score fell by {fall:.1f} on the same cases (p = {p:.2g})."
+        yield Reason("target", text, _fell(comparison.tested, rounded_score))
 
 
 def has_dropped(comparison: Comparison, alphas: Alphas) -> bool:

@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator
 
-from gradeline.common.wording import code, counted, named
+from gradeline.common.wording import code, counted
 from gradeline.core.gate import Reason
 from gradeline.core.outcome import Outcome, always, passes
 from gradeline.gate.alpha import Alphas
 from gradeline.gate.broad_drops import tails_of
 from gradeline.gate.evidence import CaseEvidence, Comparison
+from gradeline.gate.reasons import naming_cases
 
 FEWEST_PAIRED = 0.8
 
@@ -43,12 +44,12 @@ def _edits(comparison: Comparison) -> Iterator[Reason]:
     for what, case_ids in kinds.items():
         if comparison.target_changed and case_ids:
             text = f"The target changed, and {counted(len(case_ids))} that the baseline passed went untested"
-            yield Reason("cases", f"{text} ({what}): {named(case_ids)}.")
+            yield naming_cases("cases", f"{text} ({what})", case_ids)
         elif must_pass := [case_id for case_id in case_ids if case_id in edits.must_pass]:
             text = f"{counted(len(must_pass), 'must_pass case')} went untested"
-            yield Reason("cases", f"{text} ({what}): {named(must_pass)}.")
+            yield naming_cases("cases", f"{text} ({what})", must_pass)
     if case_ids := edits.lost_must_pass_tag:
-        yield Reason("cases", f"{counted(len(case_ids))} lost a must_pass tag: {named(case_ids)}.")
+        yield naming_cases("cases", f"{counted(len(case_ids))} lost a must_pass tag", case_ids)
 
 
 def _is_let_through(now: Outcome, formerly: Outcome) -> bool:
@@ -65,7 +66,7 @@ def _looser_grading(comparison: Comparison, alphas: Alphas) -> Iterator[Reason]:
     steady = (case for case in regraded if passes(case.accepted) and all(passes(case.accepted)))
     if let_through := [case.id for case in steady if any(map(_is_let_through, case.now, case.formerly))]:
         text = f"New outputs of {counted(len(let_through))} pass today's checks and pass marks, but fail the baseline's"
-        yield Reason("cases", f"{text}: {named(let_through)}.")
+        yield naming_cases("cases", text, let_through)
         return
     reworded = (case for case in regraded if case.now[0].judge_replies != case.formerly[0].judge_replies)
     sides = [(case.cluster, case.accepted[: case.draws], case.formerly) for case in reworded]

@@ -82,4 +82,4 @@ class CrashTest:
             f"The target fails more often than in the baseline: on the first try of {self.crashed_in_run:,} of "
             f"{self.samples_in_run:,} samples, and on {again} fresh tries, one at a time."
         )
-        return [Reason("errors", text)]
+        return [Reason("errors", text, [case.id for case in self.cases if any(now.crashed for now in case.now)])]

@@ -5,7 +5,7 @@ from itertools import cycle
 
 from msgspec import structs
 
-from gradeline.common.wording import code, counted, named
+from gradeline.common.wording import code, counted
 from gradeline.core.gate import JudgeEffect, LabelledChange, Reason
 from gradeline.core.grade import overall_status
 from gradeline.core.outcome import Fact, Outcome, passes
@@ -13,6 +13,7 @@ from gradeline.gate.alpha import Alphas
 from gradeline.gate.broad_drops import tails_of
 from gradeline.gate.evidence import CaseEvidence, Comparison, LabelledEvidence
 from gradeline.gate.pairing import PairedPasses, paired_change
+from gradeline.gate.reasons import naming_cases
 from gradeline.gate.streaks import State, streak_state
 from gradeline.stats.power import streak_needed
 
@@ -98,7 +99,7 @@ def shows_without_sampling(comparison: Comparison, alphas: Alphas) -> Reason | N
     regraded = _regraded(comparison)
     if certain := [case.id for case in regraded if any(_differs_for_certain(*pair) for pair in _pairs(case))]:
         text = f"Changed checks or pass marks grade the same outputs differently in {counted(len(certain))}"
-        return Reason("judge", f"{text}: {named(certain)}.")
+        return naming_cases("judge", text, certain)
     # Cases of one cluster can share the judgement of each sample, but no two samples share one.
     tails = tails_of(
         ((case.cluster, position), [old], [new])
@@ -107,7 +108,9 @@ def shows_without_sampling(comparison: Comparison, alphas: Alphas) -> Reason | N
     )
     if tails.two_sided <= alphas.judge:
         direction = "fewer" if tails.lower < tails.upper else "more"
-        return Reason("judge", f"The judge passes {direction} of the same outputs (p = {tails.two_sided:.2g}).")
+        differing = [case.id for case in regraded if any(_differs(*pair) for pair in _pairs(case))]
+        text = f"The judge passes {direction} of the same outputs (p = {tails.two_sided:.2g})."
+        return Reason("judge", text, differing)
     return None
 
 
@@ -115,9 +118,7 @@ def _confirmed_on_outputs(comparison: Comparison, alphas: Alphas) -> Reason | No
     confirmed = [suspect.case.id for suspect in case_suspects(comparison, alphas) if suspect.state() == "confirmed"]
     if not confirmed:
         return None
-    return Reason(
-        "judge", f"The judge grades the same outputs differently, confirmed by asking again: {named(confirmed)}."
-    )
+    return naming_cases("judge", "The judge grades the same outputs differently, confirmed by asking again", confirmed)
 
 
 def _confirmed_on_labelled(suspects: list[LabelledSuspect]) -> Reason | None:
@@ -128,7 +129,8 @@ def _confirmed_on_labelled(suspects: list[LabelledSuspect]) -> Reason | None:
     change = "changed its level" if fact.what == "level" else "lost its quote"
     where = f"for {code(fact.criterion)} on a labelled text of {code(confirmed.answer.case_id)}"
     others = f" It differs on {counted(len(suspects), 'labelled text')} in all." if len(suspects) > 1 else ""
-    return Reason("judge", f"The judge {change} {where}, confirmed by asking again.{others}")
+    text = f"The judge {change} {where}, confirmed by asking again.{others}"
+    return Reason("judge", text, [confirmed.answer.case_id])
 
 
 def judge_effect(comparison: Comparison, alphas: Alphas) -> tuple[JudgeEffect | None, list[Reason]]:

@@ -145,7 +145,10 @@ class LiveSampler:
 
     def _keep(self, kind: RecheckKind, sample: GradedSample, replies: list[Reply]) -> Outcome:
         grade, outcome = sample.grade, Outcome.of(*sample)
-        self._add(Recheck(grade.id, grade.sample, kind, grade.status, grade.levels, replies, outcome))
+        recheck = Recheck(grade.id, grade.sample, kind, grade.status, grade.levels, replies, outcome)
+        if kind in ("target", "old"):
+            recheck.answer, recheck.reasons = sample.output.answer, grade.reasons()
+        self._add(recheck)
         return outcome
 
     def _add(self, recheck: Recheck) -> None:

@@ -11,6 +11,7 @@ from gradeline.core.gate import Reason
 from gradeline.core.metrics import Metrics
 from gradeline.core.reads import Input
 from gradeline.gate.evidence import Evidence
+from gradeline.gate.reasons import naming_cases
 from gradeline.project import layout
 from gradeline.project.params import Gate, Limit
 
@@ -72,9 +73,9 @@ def standing_reasons(evidence: Evidence) -> Iterator[Reason]:
         yield Reason("errors", f"Only {graded}: gate.max_errors is {params.max_errors:g}.")
     for tag, (failed, erred) in evidence.must_pass.items():
         if failed:
-            yield Reason("target", f"{counted(len(failed))} of the must_pass tag {code(tag)} failed: {named(failed)}.")
+            yield naming_cases("target", f"{counted(len(failed))} of the must_pass tag {code(tag)} failed", failed)
         if erred:
-            yield Reason("errors", f"{counted(len(erred))} of the must_pass tag {code(tag)} erred: {named(erred)}.")
+            yield naming_cases("errors", f"{counted(len(erred))} of the must_pass tag {code(tag)} erred", erred)
     if params.limits:
         yield from _limits(evidence)
 

@@ -11,6 +11,7 @@ from gradeline.core.outcome import always, count, passes
 from gradeline.gate.alpha import Alphas
 from gradeline.gate.broad_drops import broad_drops, change_of, run_tails
 from gradeline.gate.evidence import Comparison
+from gradeline.gate.reasons import naming_cases
 from gradeline.gate.suspects import MOST_TIME_OUTS, Suspect, Suspects
 from gradeline.project.params import Gate
 from gradeline.stats.power import detectable_drop
@@ -47,16 +48,16 @@ def _broken_reason(broken: list[Suspect], unconfirmed: int) -> Reason:
             f"The baseline's target now fails {named(_ids(on_both_sides))} too, "
             "so something outside the repository has changed."
         )
-    return Reason("target", " ".join(sentences))
+    return Reason("target", " ".join(sentences), _ids(broken))
 
 
 def _error_reasons(confirmed: list[Suspect]) -> Iterator[Reason]:
     if hanging := _ids([suspect for suspect in confirmed if suspect.hangs]):
         text = f"{counted(len(hanging))} that the baseline graded timed out {MOST_TIME_OUTS} times"
-        yield Reason("errors", f"{text}: {named(hanging)}.")
+        yield naming_cases("errors", text, hanging)
     if erring := _ids([suspect for suspect in confirmed if suspect.only_erred and not suspect.hangs]):
         text = f"{counted(len(erring))} that the baseline graded now gave errors, confirmed by sampling again"
-        yield Reason("errors", f"{text}: {named(erring)}.")
+        yield naming_cases("errors", text, erring)
 
 
 def suspects_reasons(params: Gate, suspects: Suspects) -> list[Reason]:
@@ -67,7 +68,7 @@ def suspects_reasons(params: Gate, suspects: Suspects) -> list[Reason]:
     elif not (params.max_broken or confirmed) and suspects.are_worse_together():
         worst_first = _ids(sorted((s for s in suspects.in_pairs if s.gain > 1), key=lambda suspect: -suspect.gain))
         text = "Sampled on both sides, these cases got worse, though none is confirmed by itself"
-        reasons.append(Reason("target", f"{text}: {named(worst_first)}."))
+        reasons.append(naming_cases("target", text, worst_first))
     return [*reasons, *_error_reasons(confirmed)]
 
 
@@ -76,7 +77,7 @@ def _stored_errors(comparison: Comparison) -> list[Reason]:
     erring = [case.id for case in comparison.tested if passes(case.before) and always("error", case.now)]
     if not (comparison.stored and erring):
         return []
-    return [Reason("errors", f"{counted(len(erring))} that the baseline graded now gave an error: {named(erring)}.")]
+    return [naming_cases("errors", f"{counted(len(erring))} that the baseline graded now gave an error", erring)]
 
 
 def target_effect(params: Gate, comparison: Comparison, alphas: Alphas) -> GateResult:

@@ -31,7 +31,7 @@ STAGES = ("prepare", "generate", "grade", "agree", "probe", "compare")
 
 # Raise this when a change to gradeline makes any stage write other results from the same inputs. Results stay current
 # across all other changes. tests/test_stored_formats.py fails when results differ under the same number.
-RULES_VERSION = 2
+RULES_VERSION = 3
 
 
 @cache

@@ -8,6 +8,7 @@ import msgspec
 from gradeline.calls.drivers import Driver, without_calls
 from gradeline.calls.errors import RejectedError
 from gradeline.common.errors import GradelineError, unknown
+from gradeline.common.wording import cut
 from gradeline.core.case import Case, CheckSpec
 from gradeline.core.grade import CheckResult
 from gradeline.core.message import entries_text, json_text
@@ -17,6 +18,7 @@ from gradeline.parsing.values import as_json_text, convert
 from gradeline.scoring.checks.resources import Resources
 
 Part = Literal["text", "context", "messages", "metadata"]
+LONGEST_FINDING = 200  # every passing check adds one to the committed rows
 
 
 class Subject(NamedTuple):
@@ -157,6 +159,8 @@ def run_check(spec: CheckSpec, subject: Subject) -> Driver[CheckResult]:
         if finding.holds == unit.negated:
             result.status = "fail"
             result.reason = f"{finding.words}, and should not" if unit.negated else finding.words
+        else:
+            result.found = cut(finding.words, LONGEST_FINDING)
     return result
 
 
