@@ -1,5 +1,6 @@
 """People's labels, and the judge's view of labelled and of altered answers."""
 
+import unicodedata
 from typing import NamedTuple
 
 from gradeline.core.grade import Judgement
@@ -7,6 +8,18 @@ from gradeline.core.output import Answer, Parts
 from gradeline.core.row import Row
 
 LevelsByRater = dict[str, int]
+SKIP = "skip"  # in place of a level, where a rater passed over a text
+SKIPPED_BY_RATER = "the rater skipped the text"
+_NAMES_OF_MODELS = ("model-labelled", "model-labeled", "model:")
+
+
+def rater_key(name: str) -> str:
+    """The same for every way in which one person types their name."""
+    return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
+
+
+def is_model(rater: str) -> bool:
+    return rater_key(rater).startswith(_NAMES_OF_MODELS)
 
 
 class AnswerKey(NamedTuple):

@@ -98,6 +98,15 @@ class Confusion(Struct):
     by_label: list[list[int]]
 
 
+class RaterPair(Struct):
+    """How often two people gave the same level to the texts that both labelled."""
+
+    raters: tuple[str, str]
+    n: int
+    agreed: int
+    interval: Interval
+
+
 class CriterionCard(Agreement, kw_only=True):
     errors: int
     human_alpha: float | None
@@ -105,6 +114,8 @@ class CriterionCard(Agreement, kw_only=True):
     verdict: Trust
     why: str
     more_labels: int | None
+    pairs: list[RaterPair] = []
+    model_labelled: int = 0  # texts that no person labelled
 
 
 class MemberCard(Agreement, kw_only=True):
@@ -127,6 +138,7 @@ class CorrectedRate(Struct):
     labels: int
     effective_labels: float
     draws: list[str]
+    skipped: int = 0  # texts, each of which the interval takes both as a pass and as a fail
 
 
 class AgreeMetrics(Agreement, kw_only=True):

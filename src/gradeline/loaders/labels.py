@@ -7,7 +7,7 @@ from pathlib import Path
 
 from gradeline.common.errors import Faults, GradelineError, nearest, unknown
 from gradeline.core.case import Case, Trial
-from gradeline.core.label import Label
+from gradeline.core.label import SKIP, SKIPPED_BY_RATER, Label, rater_key
 from gradeline.core.output import Output, Parts
 from gradeline.core.rubric import Criterion
 from gradeline.loaders import tables
@@ -116,10 +116,13 @@ def _labelled_trial(case: Case, name: str) -> Trial:
     return trials[name]
 
 
+def _is_from_page(cells: Cells) -> bool:
+    return bool(cells.get("scale"))
+
+
 def _stored_output(label: Label, case: Case, cells: Cells) -> Output | None:
     """The stored output that a label points to instead of writing it out."""
-    is_from_page = bool(cells.get("scale"))  # the page writes the text out, even an empty one
-    if label.parts or is_from_page:
+    if label.parts or _is_from_page(cells):  # the page writes the text out, even an empty one
         return None
     if not label.output:
         return _labelled_trial(case, cells.get("trial", "")).output
@@ -136,21 +139,29 @@ def _why_skipped(cells: Cells, case: Case | None, criterion: Criterion | None) -
         return f"no criterion '{cells['criterion']}' in the case's rubric"
     if cells.get("scale") and cells["scale"] != criterion.scale:
         return f"the scale of '{criterion.name}' changed"
+    if cells["level"].lower() == SKIP:
+        return SKIPPED_BY_RATER
     return "" if cells["level"] else "no level yet"
 
 
 class _LabelReader:
     def __init__(self, cases: Mapping[str, Case], rubrics: Rubrics, faults: Faults) -> None:
         self.cases, self.rubrics, self.faults = cases, rubrics, faults
-        self.labels: list[Label] = []
+        self.written: list[Label] = []
+        self.from_page: list[Label] = []
         self._first_given: dict[object, tuple[int | None, str]] = {}
+        self._spellings: dict[str, str] = {}
 
     def add(self, place: str, cells: Cells, default_rater: str) -> None:
         with self.faults.at(f"{place}: case '{cells['id']}'"):
             label = self._read(cells, default_rater)
-            if not label.skipped:
-                self._refuse_contradiction(label, place)
-            self.labels.append(label)
+            if _is_from_page(cells):  # these are in the order in which they were given, so the last one stands
+                self.from_page.append(label)
+            else:
+                if not label.skipped:
+                    self._refuse_contradiction(label, place)
+                self.written.append(label)
+            label.rater = self._spellings.setdefault(rater_key(label.rater), label.rater)
 
     def _criterion(self, case: Case | None, name: str) -> Criterion | None:
         rubric = self.rubrics.of(case) if case else None
@@ -163,7 +174,7 @@ class _LabelReader:
         criterion = self._criterion(case, cells["criterion"])
         label = Label(
             id=cells["id"],
-            criterion=cells["criterion"],
+            criterion=criterion.name if criterion else cells["criterion"],
             level=None,
             output=cells.get("output", ""),
             rater=cells.get("rater") or default_rater,
@@ -179,7 +190,7 @@ class _LabelReader:
             if stored.error:
                 label.skipped = "the stored output is an error"
                 return label
-        label.criterion, label.level = criterion.name, _level(cells["level"], criterion)
+        label.level = _level(cells["level"], criterion)
         return label
 
     def _refuse_contradiction(self, label: Label, place: str) -> None:
@@ -192,16 +203,22 @@ class _LabelReader:
             )
 
 
+def sheet_order(path: Path) -> tuple[str, int]:
+    """The page's `anna-2.csv` is later than its `anna.csv`."""
+    numbered = re.fullmatch(r"(.*)-(\d{1,3})", name := path.with_suffix("").as_posix())
+    return (numbered[1], int(numbered[2])) if numbered else (name, 1)
+
+
 def load_labels(
     root: Path, row_labels: Iterable[RowLabel], cases: Mapping[str, Case], rubrics: Rubrics, faults: Faults
 ) -> list[Label]:
-    """Reads the labels in cases' own rows, whose rater is their file's name, and then the files of labels."""
+    """Gives the labels in cases' own rows, then those written in files, and last those given in the page."""
     reader = _LabelReader(cases, rubrics, faults)
     for row in row_labels:
         cells = {"id": row.case.id, "criterion": row.criterion, "level": row.level, "trial": row.trial.name}
         reader.add(row.place, cells, Path(row.place.rpartition(":")[0]).stem)
-    for path in written_files(root):
+    for path in sorted(written_files(root), key=sheet_order):
         with faults.at():
             for place, cells in label_rows(path, faults):
                 reader.add(place, cells, path.stem)
-    return reader.labels
+    return reader.written + reader.from_page

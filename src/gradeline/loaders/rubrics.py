@@ -127,10 +127,13 @@ class Rubrics:
     def has_one(self, case: Case) -> bool:
         return bool(case.rubric or self.file_of(case))
 
+    def read(self, file: str) -> Rubric:
+        return read_rubric(self.root / file)
+
     def load(self, file: str) -> Rubric:
         if file not in self._read:
             try:
-                self._read[file] = read_rubric(self.root / file)
+                self._read[file] = self.read(file)
             except GradelineError as error:
                 self._read[file] = error
         if isinstance(found := self._read[file], GradelineError):

@@ -171,7 +171,8 @@ def corrected(agree: AgreeMetrics) -> str:
     if estimate is None:
         return f"No corrected pass rate: {agree.why_not_corrected}."
     rate = spanned(estimate.pass_rate, (estimate.low, estimate.high), ".1%")
-    return f"Pass rate corrected by {estimate.labels:,} labelled texts: {rate}."
+    skipped = f" The interval allows for {counted(estimate.skipped, 'skipped text')}." if estimate.skipped else ""
+    return f"Pass rate corrected by {estimate.labels:,} labelled texts: {rate}.{skipped}"
 
 
 def inputs_in_words(names: Iterable[str], most: int = 10) -> str:

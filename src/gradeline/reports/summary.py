@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from gradeline.common.wording import code, counted, named
 from gradeline.core.gate import GateResult
-from gradeline.core.metrics import AgreeMetrics, Metrics, ProbeMetrics
+from gradeline.core.metrics import AgreeMetrics, CriterionCard, Metrics, ProbeMetrics
 from gradeline.project.runs import Baseline, Run
 from gradeline.reports import figures
 from gradeline.reports.figures import ungraded_in_words
@@ -144,6 +144,15 @@ def _errors(run: Run, private: bool) -> Iterator[str]:
     yield bullets(lines, 5)
 
 
+def _who_labelled(card: CriterionCard) -> str:
+    sentences = [
+        f" {' and '.join(map(code, pair.raters))} agree on {pair.agreed:,} of {pair.n:,}." for pair in card.pairs[:3]
+    ]
+    if card.model_labelled:
+        sentences.append(f" Only a model labelled {card.model_labelled:,} of its {card.n + card.errors:,} texts.")
+    return "".join(sentences)
+
+
 def _agreement(agree: AgreeMetrics) -> Iterator[str]:
     if not agree.texts:
         yield "It is not checked against people. `gradeline label` starts that."
@@ -151,7 +160,7 @@ def _agreement(agree: AgreeMetrics) -> Iterator[str]:
     errors = f", with {counted(agree.errors, 'judge error')}" if agree.errors else ""
     yield f"Measured on {counted(agree.texts, 'labelled text')}{errors}. Raters: {named(agree.raters)}."
     for name, card in list(agree.criteria.items())[:20]:
-        yield f"{code(name, 60)}: **{card.verdict}** ({card.why})."
+        yield f"{code(name, 60)}: **{card.verdict}** ({card.why}).{_who_labelled(card)}"
     for name, member in agree.members.items():
         yield f"{code(name)} alone: kappa {figures.statistic(member, 'kappa')}."
     yield figures.corrected(agree)

@@ -34,7 +34,7 @@ def run(project: Project) -> StageResult:
         write_csv(project.root / layout.CONFUSION_PLOT, ("label", "judge"), _confusion_rows(rows))
         metrics = report_card(suite, rows)
         metrics.judge = suite.panel.name if rows else None
-        metrics.raters = sorted({label.rater for label in labels if not label.skipped})
+        metrics.raters = sorted({rater for row in rows for levels in row.labels.values() for rater in levels})
         metrics.skipped = dict(Counter(label.skipped for label in labels if label.skipped))
         try:
             metrics.corrected = corrected_pass_rate(suite, results, labels)

@@ -26,6 +26,23 @@ def corrected_rate(drawn: Sequence[tuple[bool, bool]], judge_passes: int, total:
     return Corrected(rate, *wilson(rate, effective), effective)
 
 
+class Unknown(NamedTuple):
+    """A drawn output that a person skipped."""
+
+    judge_passes: bool
+    could_pass: bool
+
+
+def corrected_rate_with_unknowns(
+    drawn: Sequence[tuple[bool, bool]], unknown: Sequence[Unknown], judge_passes: int, total: int
+) -> Corrected:
+    """People skip the hard texts, so leaving those out would bias the rate. The interval covers any labels on them."""
+    estimate = corrected_rate(drawn, judge_passes, total)
+    worst = corrected_rate([*drawn, *((False, each.judge_passes) for each in unknown)], judge_passes, total)
+    best = corrected_rate([*drawn, *((each.could_pass, each.judge_passes) for each in unknown)], judge_passes, total)
+    return estimate._replace(low=min(estimate.low, worst.low), high=max(estimate.high, best.high))
+
+
 _CELLS = [(person, judge) for person in (False, True) for judge in (False, True)]
 
 

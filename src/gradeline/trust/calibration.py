@@ -79,17 +79,22 @@ class Disagreement(NamedTuple):
     reason: str
 
 
-def disagreements(rows: Iterable[Calibration]) -> list[Disagreement]:
-    """Lists them, largest gap first. Held-out answers stay out: a rubric repaired on them would flatter itself."""
-    found = []
-    for row in rows:
-        if row.error or row.held_out:
-            continue
-        for criterion in row.labels:
-            label, score = row.reference(criterion), row.criteria[criterion]
-            if gap := score.level - label:
-                text = row.answer.whole_text()
-                found.append(
-                    Disagreement(row.id, text, criterion, label, score.level, gap, score.evidence, score.reason)
-                )
-    return sorted(found, key=lambda disagreement: -abs(disagreement.gap))
+class Gap(NamedTuple):
+    """A criterion on which the judge's level for a labelled answer differs from the label."""
+
+    row: Calibration
+    criterion: str
+    size: int  # the judge's level less the label
+
+
+def gaps(rows: Iterable[Calibration]) -> list[Gap]:
+    """The largest first. Held-out answers stay out: a rubric repaired on them would flatter itself."""
+    shown = (row for row in rows if not (row.error or row.held_out))
+    found = (Gap(row, name, row.criteria[name].level - row.reference(name)) for row in shown for name in row.labels)
+    return sorted((gap for gap in found if gap.size), key=lambda gap: -abs(gap.size))
+
+
+def disagreements(rows: Iterable[Calibration]) -> Iterator[Disagreement]:
+    for row, name, size in gaps(rows):
+        score, text = row.criteria[name], row.answer.whole_text()
+        yield Disagreement(row.id, text, name, row.reference(name), score.level, size, score.evidence, score.reason)

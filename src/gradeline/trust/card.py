@@ -2,16 +2,18 @@
 
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
+from itertools import combinations
 from typing import NamedTuple
 
 from msgspec import structs
 
-from gradeline.core.label import Calibration
-from gradeline.core.metrics import Agreement, AgreeMetrics, Confusion, CriterionCard, MemberCard, Quotes
+from gradeline.core.label import Calibration, LevelsByRater
+from gradeline.core.metrics import Agreement, AgreeMetrics, Confusion, CriterionCard, MemberCard, Quotes, RaterPair
 from gradeline.core.rubric import Criterion
-from gradeline.stats.intervals import clustered_wilson
+from gradeline.stats.intervals import clustered_wilson, wilson
 from gradeline.stats.ratings import Estimate, Ratings, ordinal_alpha
 from gradeline.suite import Suite
+from gradeline.trust.labelled import by_people
 from gradeline.trust.rating import rate_judge
 
 WHY_UNDEFINED = {
@@ -21,6 +23,7 @@ WHY_UNDEFINED = {
     "tpr": "no text is labelled as passing",
     "tnr": "no text is labelled as failing",
 }
+MOST_PAIRS = 20
 STATISTICS = ("agreement", "within_one", "lean", *WHY_UNDEFINED)
 LevelsOf = Callable[[Calibration], Mapping[str, int] | None]  # the levels to compare with a row's labels, if any
 
@@ -119,11 +122,22 @@ def _member_card(groups: Mapping[str, Group], rows: Sequence[Calibration], name:
     return MemberCard(**structs.asdict(measured.overall), errors=errors, criteria=measured.by_criterion)
 
 
+def _pairs(of_people: Sequence[LevelsByRater]) -> list[RaterPair]:
+    """Those that share the most texts first."""
+    shared, agreed = Counter[tuple[str, str]](), Counter[tuple[str, str]]()
+    for levels in of_people:
+        for pair in combinations(sorted(levels), 2):
+            shared[pair] += 1
+            agreed[pair] += levels[pair[0]] == levels[pair[1]]
+    return [RaterPair(pair, n, agreed[pair], wilson(agreed[pair] / n, n)) for pair, n in shared.most_common(MOST_PAIRS)]
+
+
 def _criterion_card(suite: Suite, group: Group, figures: Agreement, held_out: Agreement | None) -> CriterionCard:
     errors = sum(1 for row in group.rows if row.error)
-    human_alpha = ordinal_alpha([list(row.labels[group.criterion.name].values()) for row in group.rows])
+    of_people = [by_people(row.labels[group.criterion.name]) for row in group.rows]
+    human_alpha = ordinal_alpha([list(levels.values()) for levels in of_people])
     if human_alpha is None:
-        figures.undefined["human_alpha"] = "it needs texts with several raters, and more than one level"
+        figures.undefined["human_alpha"] = "it needs texts that several people labelled, and more than one level"
     error_share = errors / len(group.rows)
     rating = rate_judge(held_out or figures, error_share, suite.params.agree, has_held_out_half=held_out is not None)
     return CriterionCard(
@@ -132,6 +146,8 @@ def _criterion_card(suite: Suite, group: Group, figures: Agreement, held_out: Ag
         errors=errors,
         human_alpha=human_alpha,
         confusion=_confusion(group),
+        pairs=_pairs(of_people),
+        model_labelled=of_people.count({}),
     )
 
 

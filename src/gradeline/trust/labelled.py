@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from msgspec import structs
 
-from gradeline.core.label import AnswerKey, Calibration, Label, LevelsByRater
+from gradeline.core.label import AnswerKey, Calibration, Label, LevelsByRater, is_model
 from gradeline.core.output import Answer, Parts
 from gradeline.core.sample import OutputRow
 
@@ -38,7 +38,7 @@ def with_whole_answers(labels: Iterable[Label], outputs: Outputs, earlier: Itera
 
 
 def labelled_answers(labels: Iterable[Label]) -> dict[AnswerKey, LabelledAnswer]:
-    """Groups the labels that apply. Where a rater met an answer in two draws, the later label stands."""
+    """Groups the labels that apply. A rater's later label replaces an earlier one, and a person's a model's."""
     answers: dict[AnswerKey, LabelledAnswer] = {}
     for label in labels:
         if label.level is None:
@@ -47,7 +47,17 @@ def labelled_answers(labels: Iterable[Label]) -> dict[AnswerKey, LabelledAnswer]
         labelled.levels.setdefault(label.criterion, {})[label.rater] = label.level
         if label.draw and label.draw not in labelled.draws:
             labelled.draws.append(label.draw)
+    for labelled in answers.values():
+        labelled.levels = {criterion: _people_first(levels) for criterion, levels in labelled.levels.items()}
     return answers
+
+
+def by_people(levels: LevelsByRater) -> LevelsByRater:
+    return {rater: level for rater, level in levels.items() if not is_model(rater)}
+
+
+def _people_first(levels: LevelsByRater) -> LevelsByRater:
+    return by_people(levels) or levels
 
 
 def sample_with(key: AnswerKey, outputs: Outputs) -> int | None:
