@@ -161,13 +161,16 @@ def prefer(
 
 
 @main.command()
+@click.argument("rev", default="workspace")
 @click.option("--out", type=FILE, help="Default: gradeline-reports/report.html.")
-@click.option("--against", metavar="REV", default="baseline", help="The run to compare with.")
-def report(out: Path | None, against: str) -> None:
-    """Write the run as one HTML page that works offline."""
+@click.option("--against", metavar="REV", multiple=True, default=["baseline"], help="The run to compare with.")
+def report(rev: str, out: Path | None, against: tuple[str, ...]) -> None:
+    """Write a run as one HTML page that works offline. The default is the workspace's."""
     from gradeline.cli.reviewing import write_report
 
-    write_report(_here(), out, against)
+    if len(against) > 1:
+        raise click.UsageError("Give --against once. To compare several runs, use `gradeline rank`.")
+    write_report(_here(), rev, out, against[0])
 
 
 @main.command()
@@ -188,7 +191,7 @@ def export(out: Path | None) -> None:
     help="A random draw, the judge's fails, a panel's splits, or other raters' texts.",
 )
 @click.option("--count", type=click.IntRange(1), default=50, help="How many texts.")
-@click.option("--port", type=click.IntRange(0, 65535), default=0, help="0 takes a free one.")
+@click.option("--port", type=click.IntRange(0, 65535), default=0, help="0 picks one, the same each time.")
 @click.option("--open/--no-open", "browse", default=True, help="Open the browser, when run from a terminal.")
 def label(rater: str | None, pick: str, count: int, port: int, browse: bool) -> None:
     """Label outputs in a local page, blind to the judge."""

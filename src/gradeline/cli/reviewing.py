@@ -11,6 +11,7 @@ from gradeline.common.wording import code, counted
 from gradeline.project import layout
 from gradeline.project.freshness import Freshness, current_run
 from gradeline.project.project import Project
+from gradeline.project.runs import Run, read_baseline
 from gradeline.reports.figures import inputs_in_words
 from gradeline.stages.tripwire import TRIPPED_ADVICE
 
@@ -67,15 +68,17 @@ def _out_of_git(project: Project, name: str) -> Path:
     return project.root / layout.REPORTS / name
 
 
-def write_report(project: Project, out: Path | None, against: str) -> None:
+def write_report(project: Project, name: str, out: Path | None, against: str) -> None:
     from gradeline.reports.page import report_page
 
-    Freshness(project, in_any_clone=True).require_current()
-    before = current_run(project, against)
-    if before is None and against != "baseline":
+    if (run := current_run(project, name)) is None:
+        raise GradelineError(f"'{name}' holds no run.")
+    if against == "baseline":  # the one that the run's verdict is about
+        before: Run | None = None if name == "baseline" else read_baseline(run.files)
+    elif (before := current_run(project, against)) is None:
         raise GradelineError(f"'{against}' holds no run to compare with.")
     out = out or _out_of_git(project, "report.html")
-    write_text(out, report_page(project, before, against))
+    write_text(out, report_page(project, run, name, before, against))
     say(f"Wrote {out.resolve().as_uri()}")
 
 

@@ -1,5 +1,6 @@
 """Two runs, case by case. No model is called, so nothing here is confirmed by sampling again."""
 
+from collections.abc import Sequence
 from statistics import fmean
 from typing import Literal
 
@@ -68,9 +69,15 @@ def compare_runs(before: Run, after: Run) -> Diff:
     )
 
 
-def contrasting_samples(before: Run, after: Run, case_id: str) -> tuple[GradedSample, GradedSample]:
+def contrasting_places(old: Sequence[GradedSample], new: Sequence[GradedSample]) -> tuple[int, int]:
     """The old and the new sample that best show how a case changed: one that passed beside one that did not."""
-    new = after.sample_to_show(case_id)
-    if new.grade.status == "pass":
-        return before.sample_to_show(case_id), new
-    return max(before.samples(case_id), key=lambda sample: sample.grade.status), new
+    old_passes, new_passes = ([sample.grade.status == "pass" for sample in side] for side in (old, new))
+    new_place = new_passes.index(False) if False in new_passes else 0
+    wanted = not new_passes[new_place]
+    return old_passes.index(wanted) if wanted in old_passes else 0, new_place
+
+
+def contrasting_samples(before: Run, after: Run, case_id: str) -> tuple[GradedSample, GradedSample]:
+    old, new = before.samples(case_id), after.samples(case_id)
+    old_place, new_place = contrasting_places(old, new)
+    return old[old_place], new[new_place]

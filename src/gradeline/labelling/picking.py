@@ -7,7 +7,7 @@ from gradeline.common.errors import GradelineError
 from gradeline.common.hashes import digest
 from gradeline.core.case import Case
 from gradeline.core.grade import Grade
-from gradeline.core.label import AnswerKey, Label
+from gradeline.core.label import AnswerKey, Label, is_model, rater_key
 from gradeline.core.output import Answer
 from gradeline.core.rubric import Rubric
 from gradeline.loaders.rubrics import Rubrics
@@ -53,13 +53,16 @@ def _from_run(pick: str, run: Run) -> Iterator[tuple[str, Answer]]:
             yield case_id, output.answer
 
 
+def _of_others(labels: Iterable[Label], rater: str) -> list[tuple[str, Answer]]:
+    """People's texts if there are any, since the aim is to see how far people agree."""
+    others = [label for label in labels if rater_key(label.rater) != rater_key(rater) and not label.skipped]
+    of_people = [label for label in others if not is_model(label.rater)]
+    return [(label.id, label.answer) for label in of_people or others]
+
+
 def pick_items(pick: str, run: Run, rubrics: Rubrics, labels: Iterable[Label], rater: str) -> Picked:
     """Picks answers, in a random order that is the same each time, so that any first part of a draw is random too."""
-    answers: Iterable[tuple[str, Answer]]
-    if pick == "others":
-        answers = ((label.id, label.answer) for label in labels if label.rater != rater and not label.skipped)
-    else:
-        answers = _from_run(pick, run)
+    answers = _of_others(labels, rater) if pick == "others" else _from_run(pick, run)
     items: dict[AnswerKey, Item] = {}
     for case_id, answer in answers:
         case = run.cases[case_id]

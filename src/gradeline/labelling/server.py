@@ -1,20 +1,22 @@
 """Serves the labelling page to this machine's browser, and to no other site that is open in it."""
 
-import secrets
-
-from flask import Flask, Response, abort, jsonify, request
-from msgspec import to_builtins
+import msgspec
+from flask import Flask, Response, abort, request
 
 from gradeline.common.errors import GradelineError
-from gradeline.labelling.session import Labelling
+from gradeline.labelling.records import Change
+from gradeline.labelling.rounds import Round
 from gradeline.pages import render
 
 
-def labelling_app(labelling: Labelling, token: str) -> Flask:
+def _json(value: object, status: int = 200) -> Response:
+    return Response(msgspec.json.encode(value), status, mimetype="application/json")
+
+
+def labelling_app(labelling: Round, token: str) -> Flask:
     app = Flask(__name__, static_folder=None)
     # Refusing other names stops a site that points its own name at 127.0.0.1.
     app.config.update(TRUSTED_HOSTS=["127.0.0.1", "localhost"], MAX_CONTENT_LENGTH=1_000_000)
-    nonce = secrets.token_urlsafe(16)
 
     @app.before_request
     def refuse_other_sites() -> None:
@@ -23,30 +25,33 @@ def labelling_app(labelling: Labelling, token: str) -> Flask:
 
     @app.after_request
     def lock_down(response: Response) -> Response:
-        policy = f"default-src 'none'; script-src 'nonce-{nonce}'; style-src 'nonce-{nonce}'; connect-src 'self'"
-        response.headers["Content-Security-Policy"] = f"{policy}; img-src data:; frame-ancestors 'none'"
+        response.headers["Content-Security-Policy"] = "frame-ancestors 'none'"  # the rest is in the page
         response.headers.update({"Cache-Control": "no-store", "Cross-Origin-Resource-Policy": "same-origin"})
         return response
 
     @app.errorhandler(GradelineError)
-    def could_not_save(error: GradelineError) -> tuple[Response, int]:
-        return jsonify(to_builtins(labelling.state(str(error)))), 507
+    def cannot_use_the_files(error: GradelineError) -> Response:
+        return _json({"problem": str(error)}, 507)
 
-    def answer(done: bool, problem: str) -> tuple[Response, int]:
-        return jsonify(to_builtins(labelling.state("" if done else problem))), 200 if done else 409
+    @app.errorhandler(msgspec.DecodeError)
+    def unreadable(error: msgspec.DecodeError) -> Response:
+        return _json({"problem": f"Not saved: {error}"}, 400)
 
     @app.get(f"/{token}/")
     def page() -> str:
-        return render("label.html", nonce=nonce, state=to_builtins(labelling.state()))
+        return render("label", state=msgspec.to_builtins(labelling.page()))
+
+    @app.get(f"/{token}/text")
+    def text() -> Response:
+        return _json(labelling.page(request.args.get("id")))
+
+    @app.get(f"/{token}/labels")
+    def labels() -> Response:
+        return _json({"texts": labelling.listing()})
 
     @app.post(f"/{token}/label")
-    def label() -> tuple[Response, int]:
-        sent = request.json if isinstance(request.json, dict) else {}
-        saved = labelling.give(*(sent.get(key) for key in ("done", "criterion", "level", "note")))
-        return answer(saved, "Not saved: another tab had moved on. This is the text that is due.")
-
-    @app.post(f"/{token}/undo")
-    def undo() -> tuple[Response, int]:
-        return answer(labelling.undo(), "Nothing to undo.")
+    def label() -> Response:
+        state = labelling.apply(msgspec.json.decode(request.data, type=Change))
+        return _json(state, 409 if state.problem else 200)
 
     return app

@@ -4,50 +4,61 @@ import csv
 import io
 import json
 import re
-from itertools import count
 from pathlib import Path
 
-from gradeline.common.files import looks_like_formula, replacing
-from gradeline.loaders.labels import PAGE_COLUMNS
+from gradeline.common.files import MAX_FILE_BYTES, looks_like_formula, replacing
+from gradeline.core.label import rater_key
+from gradeline.loaders.labels import PAGE_COLUMNS, sheet_order
 
 _UNSAFE = re.compile(r"[\x00-\x09\x0b-\x1f\x7f]|^\s|\s\Z")
+_WHAT_IS_LABELLED = ("id", "criterion", "output", "output_parts", "draw")
+HEADER = ",".join(PAGE_COLUMNS) + "\n"
+Cells = dict[str, str]
 
 
-def _line(cells: list[str]) -> bytes:
-    line = io.StringIO()
-    csv.writer(line, lineterminator="\n").writerow(cells)
-    return line.getvalue().encode()
+def _as_written(cells: Cells) -> Cells:
+    """Text that a spreadsheet would run, or CSV would alter, goes in as JSON."""
+    quoted = [name for name, text in cells.items() if looks_like_formula(text) or _UNSAFE.search(text)]
+    return cells | {name: json.dumps(cells[name], ensure_ascii=False) for name in quoted} | {"quoted": " ".join(quoted)}
 
 
-HEADER = _line(list(PAGE_COLUMNS))
+def _is_same_label(row: list[str], cells: Cells) -> bool:
+    other = dict(zip(PAGE_COLUMNS, row, strict=False))
+    is_same_rater = rater_key(other.get("rater", "")) == rater_key(cells["rater"])
+    return is_same_rater and all(other.get(name) == cells[name] for name in _WHAT_IS_LABELLED)
 
 
 class LabelSheet:
-    """Only ever adds a row or takes one of its own back, so whatever else the file holds stays as it is."""
+    """Changes one label at a time, and keeps every other row."""
 
     def __init__(self, folder: Path, rater: str) -> None:
-        self.rater = rater
-        stem = re.sub(r"\W+", "-", rater.lower()).strip("-")[:60]
+        self.folder, self.rater = folder, rater
+        stem = re.sub(r"\W+", "-", rater_key(rater)).strip("-")[:60]
         stem = "rater" if stem in ("", "readme") else stem
-        paths = (folder / (f"{stem}.csv" if number == 1 else f"{stem}-{number}.csv") for number in count(1))
-        # A file with other columns was written by hand or by an earlier release, and is left as it is.
-        self.path = next(path for path in paths if not path.exists() or path.read_bytes().startswith(HEADER))
+        # So that the rater `team 2` is not taken for a later file of the rater `team`.
+        self._stem = re.sub(r"-(\d+)$", r"_\1", stem)
 
-    def _save(self, content: bytes) -> None:
-        with replacing(self.path) as file:
-            file.write(content)
+    @property
+    def path(self) -> Path:
+        """A file with other columns was saved by a spreadsheet or an earlier release, and is left as it is."""
+        first = self.folder / f"{self._stem}.csv"
+        own = [path for path in self.folder.glob("*.csv") if sheet_order(path)[0] == sheet_order(first)[0]]
+        if not own:
+            return first
+        last = max(own, key=sheet_order)
+        with last.open("rb") as file:
+            is_ours = file.readline() == HEADER.encode()
+        return last if is_ours else self.folder / f"{self._stem}-{sheet_order(last)[1] + 1}.csv"
 
-    def add(self, cells: dict[str, str]) -> bytes:
-        """Returns the row as written. Text that a spreadsheet would run, or CSV would alter, goes in as JSON."""
-        cells = cells | {"rater": self.rater}
-        quoted = [name for name, text in cells.items() if looks_like_formula(text) or _UNSAFE.search(text)]
-        cells |= {name: json.dumps(cells[name], ensure_ascii=False) for name in quoted} | {"quoted": " ".join(quoted)}
-        row = _line([cells[name] for name in PAGE_COLUMNS])
-        content = self.path.read_bytes() if self.path.exists() else HEADER
-        self._save(content.removesuffix(b"\n") + b"\n" + row)
-        return row
-
-    def remove(self, row: bytes) -> bool:
-        before, found, after = self.path.read_bytes().rpartition(row)
-        self._save(before + after)
-        return bool(found)
+    def save(self, label: Cells) -> None:
+        """Puts a label last, in place of the rater's earlier one. With no level, it only takes that one out."""
+        path, cells = self.path, _as_written(label | {"rater": self.rater})
+        content = path.read_bytes().decode(errors="surrogateescape") if path.exists() else HEADER
+        csv.field_size_limit(MAX_FILE_BYTES)
+        rows = [row for row in csv.reader(io.StringIO(content, newline="")) if not _is_same_label(row, cells)]
+        if cells["level"]:
+            rows.append([cells[name] for name in PAGE_COLUMNS])
+        text = io.StringIO()
+        csv.writer(text, lineterminator="\n").writerows(rows)
+        with replacing(path) as file:
+            file.write(text.getvalue().encode(errors="surrogateescape"))

@@ -1,5 +1,6 @@
 """Results as they stand in a branch, tag, commit or DVC experiment."""
 
+import posixpath
 import shutil
 import tempfile
 from contextlib import ExitStack, suppress
@@ -25,7 +26,7 @@ class Revision(Files):
             self.folder = root.resolve().relative_to(repo.root_dir)
             # Opening a revision directly fails where the DVC project is a sub-folder of the git repository.
             with suppress(NotDvcRepoError):  # a revision from before the suite was made
-                self._switched.enter_context(repo.switch(name))
+                self.commit: str = self._switched.enter_context(repo.switch(name))
                 self.tree = DVCFileSystem(repo=repo)
         except DvcException as error:
             raise GradelineError(
@@ -34,7 +35,7 @@ class Revision(Files):
             ) from None
 
     def _in_tree(self, path: Path) -> str:
-        return f"/{(self.folder / path).as_posix()}"
+        return posixpath.normpath(f"/{(self.folder / path).as_posix()}")
 
     def exists(self, path: Path) -> bool:
         return self.tree is not None and bool(self.tree.exists(self._in_tree(path)))

@@ -3,33 +3,30 @@
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
-import msgspec
+from msgspec import Struct
 
-from gradeline.common.wording import cut
 from gradeline.core.grade import Status
 from gradeline.experiments.entrants import Entrant, shared_cases
 from gradeline.experiments.preference import Duel
 from gradeline.experiments.ranking import Ranking
-from gradeline.pages import in_script, render, with_code_spans
+from gradeline.pages import render, with_code_spans
+from gradeline.pages.packing import Cutter, pack_to_fit
 from gradeline.reports import comparison, figures
-from gradeline.reports.page_cases import BUDGET_BYTES, LONGEST_TEXT, MORE_FOR_TROUBLE
 
-SHORTEST_TEXT, BYTES_AROUND_A_TEXT = 20, 24
+MORE_WHERE_RUNS_DIFFER = 4
 CHART_WIDTH = 92  # in percent; the rest is for the last point's number
 
 
-class Cell(NamedTuple):
-    """Tuples, so that the page's JSON has no keys to repeat. `compare.js` reads them in this order."""
-
+class Cell(Struct):
     statuses: list[Status]
     output: str
     reason: str
 
 
-class GridRow(NamedTuple):
+class GridRow(Struct):
     id: str
     input: str
-    differs: int
+    differs: bool
     cells: list[Cell]
     winner: str
     choices: list[str]
@@ -83,38 +80,32 @@ def _differs(case_id: str, entrants: Sequence[Entrant], duel: Duel | None) -> bo
     return len({frozenset(grade.status for grade in each.results[case_id].grades) for each in entrants}) > 1
 
 
-def _choices(duel: Duel, most: int) -> list[str]:
+def _choices(duel: Duel, cutter: Cutter) -> list[str]:
+    if duel.error:
+        return [cutter.text(duel.error)]
     orders = zip(("A", "B"), duel.choices, strict=False)
-    said = [
-        f"With {name} first, the judge says '{choice.winner}'. {cut(choice.reason, most)}" for name, choice in orders
-    ]
-    return [cut(duel.error, most)] if duel.error else said
+    return [f"With {name} first, the judge says '{each.winner}'. {cutter.text(each.reason)}" for name, each in orders]
 
 
-def _row(case_id: str, entrants: Sequence[Entrant], duel: Duel | None, most: int, *, differs: bool) -> GridRow:
-    cells = []
+def _row(case_id: str, entrants: Sequence[Entrant], duel: Duel | None, most: int) -> GridRow:
+    differs = _differs(case_id, entrants, duel)
+    cells, cutter = [], Cutter(most * MORE_WHERE_RUNS_DIFFER if differs else most)
     for entrant in entrants:
         # The judge chose between first samples.
         output, grade = entrant.run.samples(case_id)[0] if duel else entrant.run.sample_to_show(case_id)
         statuses = [grade.status for grade in entrant.results[case_id].grades]
         text = "\n\n".join([output.text, *(f"{title}:\n{part}" for title, part in output.sections())])
-        cells.append(Cell(statuses, cut(text, most), cut("\n".join(grade.reasons()), most // 2)))
+        cells.append(Cell(statuses, cutter.text(text), cutter.text("\n".join(grade.reasons()))))
     winner = "" if not duel else "error" if duel.error else "flip" if duel.is_flip else duel.winner
-    question = cut(entrants[0].run.cases[case_id].input_text, most)
-    return GridRow(case_id, question, int(differs), cells, winner, _choices(duel, most // 2) if duel else [])
+    question = cutter.text(entrants[0].run.cases[case_id].input_text)
+    return GridRow(case_id, question, differs, cells, winner, _choices(duel, cutter) if duel else [])
 
 
-def _grid(entrants: Sequence[Entrant], duels: Mapping[str, Duel]) -> bytes:
-    """Texts are cut to fit the page's size, and least where the runs differ."""
-    differs = {case_id: _differs(case_id, entrants, duels.get(case_id)) for case_id in shared_cases(entrants)}
-    shares = {case_id: MORE_FOR_TROUBLE if is_different else 1 for case_id, is_different in differs.items()}
-    texts_a_case = 1.5 * len(entrants) + 2
-    room = BUDGET_BYTES / texts_a_case - BYTES_AROUND_A_TEXT * len(differs)
-    most = min(LONGEST_TEXT, max(SHORTEST_TEXT, int(room / sum(shares.values()))))
-    rows = (
-        _row(name, entrants, duels.get(name), most * share, differs=differs[name]) for name, share in shares.items()
+def _grid(entrants: Sequence[Entrant], duels: Mapping[str, Duel]) -> str:
+    return pack_to_fit(
+        list(shared_cases(entrants)),
+        lambda case_ids, most: [_row(case_id, entrants, duels.get(case_id), most) for case_id in case_ids],
     )
-    return msgspec.json.encode(list(rows))
 
 
 def comparison_page(
@@ -123,7 +114,7 @@ def comparison_page(
     """The grid's columns are in the order of `entrants`."""
     names = {variant.rev: variant.name for variant in ranking.variants}
     return render(
-        "compare.html",
+        "compare",
         sentences=list(map(with_code_spans, sentences)),
         header=comparison.HEADER,
         rows=[(variant, comparison.cells_of(variant, ranking)) for variant in ranking.variants],
@@ -132,5 +123,5 @@ def comparison_page(
         chart_width=CHART_WIDTH,
         columns=[names[entrant.rev] for entrant in entrants],
         has_duels=bool(duels),
-        grid=in_script(_grid(entrants, {duel.id: duel for duel in duels})).decode(),
+        grid=_grid(entrants, {duel.id: duel for duel in duels}),
     )

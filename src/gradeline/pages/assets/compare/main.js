@@ -1,10 +1,11 @@
+import { $, el, titled } from "shared/dom.js";
+import { textView } from "shared/text.js";
+import { unpack } from "shared/unpack.js";
+
 const ROWS_AT_ONCE = 200;
 const WINNERS = { a: "A", b: "B", tie: "tie", flip: "tie: flips with the order", error: "error" };
 const runs = [...document.querySelectorAll("#grid .run")].map((heading) => heading.textContent);
-const cases = JSON.parse($("data").textContent).map(([id, input, differs, cells, winner, choices]) => ({
-  id, input, differs, winner, choices,
-  cells: cells.map(([statuses, output, reason]) => ({ statuses, output, reason })),
-}));
+const cases = await unpack("data");
 let matching = [];
 let shown = 0;
 
@@ -14,9 +15,9 @@ function pill({ statuses }) {
 }
 
 function sideBySide(each) {
-  const sides = each.cells.map((cell, at) => titled(runs[at], el(".text", cell.output), el("p.soft", cell.reason)));
+  const sides = each.cells.map((cell, at) => titled(runs[at], textView(cell.output), el("p.soft", cell.reason)));
   const choices = each.choices.map((choice) => el("p", choice));
-  const cell = el("td", el(".stack", textBlock("Input", each.input), el(".sides", sides), choices));
+  const cell = el("td", el(".stack", titled("Input", textView(each.input)), el(".sides", sides), choices));
   cell.colSpan = runs.length + 2;
   return el("tr.outputs", cell);
 }
