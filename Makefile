@@ -8,10 +8,10 @@ BIN := .venv/bin
 run: .venv/installed
 	$(BIN)/dvc repro
 
-test: .venv/installed
+test: .venv/installed-for-development
 	$(BIN)/pytest -q -n auto --maxprocesses 4
 
-lint: .venv/installed
+lint: .venv/installed-for-development
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy src
@@ -20,5 +20,9 @@ lint: .venv/installed
 
 .venv/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet -c constraints.txt -e .
+	touch $@
+
+.venv/installed-for-development: .venv/installed
 	$(BIN)/pip install --quiet -c constraints.txt -e '.[dev]'
 	touch $@
