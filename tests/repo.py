@@ -75,7 +75,7 @@ class Repo:
         self.params(**{section: {"model": f"python:src/{section}_hook.py:hook", **more}})
 
     def rows(self, name):
-        return [json.loads(line) for line in (self.path / f"data/run/{name}.jsonl").open()]
+        return [json.loads(line) for line in (self.path / f"data/run/{name}.jsonl").open() if line.strip()]
 
     def statuses(self):
         return {row["id"]: row["status"] for row in self.rows("grades")}

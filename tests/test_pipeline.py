@@ -75,7 +75,6 @@ def test_a_label_edit_runs_no_stage_before_agree(support):
 @pytest.mark.parametrize("forgery", [("commit", "-f"), ("exp", "save")])
 def test_results_that_dvc_calls_current_are_caught_and_a_plain_repro_mends_them(support, forgery):
     support.replace(PROMPT, POLICY_LINE, "")
-    support.repro("prepare")
     support.run("dvc", *forgery)
     for command in ("verify", "accept", "report", "diff", "export"):
         assert "The results are stale" in support.run("gradeline", command, ok=False)
@@ -125,9 +124,7 @@ def test_a_switch_shows_each_call(repo, server, monkeypatch):
     assert printed.count("target anthropic:claude-sonnet-5-6: call") == 2
 
 
-@pytest.mark.parametrize(
-    "file", ["data/run/stamps/grade.json", "metrics/baseline/baseline.json", "data/run/outputs.jsonl"]
-)
+@pytest.mark.parametrize("file", ["data/run/stamps.json", "metrics/baseline/baseline.json", "data/run/outputs.jsonl"])
 def test_a_newer_format_is_refused(support, file):
     support.write(file, support.read(file).replace('"format": 2', '"format": 3').replace('"format":2', '"format":3'))
     assert "has format 3" in support.repro(ok=False)
@@ -150,16 +147,3 @@ def test_headline_metrics_stay_few(support):
     keys = [key for file in shown.values() for key in file["data"]]
     headline = {"cost_usd", "pass_rate", "score", "errors", "agreement", "kappa", "quotes_found", "flip_rate"}
     assert sorted(keys) == sorted([*headline, "verdict", "change"])
-
-
-def test_a_conflict_is_mended_by_taking_one_side_and_running_again(support):
-    for branch, file in (("one", PROMPT), ("two", "src/assistant.py")):
-        support.run("git", "checkout", "-qb", branch, "main")
-        support.write(file, support.read(file) + "# An edit\n")
-        support.repro()
-        support.commit()
-    support.run("git", "merge", "one", ok=False)
-    support.run("git", "checkout", "--ours", "--", "dvc.lock", "data/run", "metrics")
-    support.repro()
-    support.commit()
-    assert "PASS" in support.run("gradeline", "verify")

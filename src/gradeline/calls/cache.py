@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 
 import msgspec
 
+from gradeline.calls.journals import choose_journal
 from gradeline.calls.recovery import replies_in_rows, verified_reply
 from gradeline.common.errors import GradelineError
 from gradeline.common.hashes import digest_path
@@ -20,6 +21,7 @@ from gradeline.core.reply import Reply
 from gradeline.core.row import FORMAT
 from gradeline.project.migrations import require_format
 from gradeline.project.project import Project
+from gradeline.project.results import has_rows
 
 log = logging.getLogger(__name__)
 
@@ -72,7 +74,7 @@ def is_damage(error: Exception) -> bool:
 def unusable(path: Path, error: Exception) -> GradelineError:
     return GradelineError(
         f"Cannot use the call store {path}: {error}. "
-        "What it holds is kept. Free some space or fix the cause, then run the same command."
+        "What it holds is kept. Free some space, fix the cause or set GRADELINE_STORE, then run the same command."
     )
 
 
@@ -127,7 +129,7 @@ class Cache:
         """
         for name in row_files:
             path = root / name
-            if (root, name) in self._refilled_from or not path.exists() or not path.stat().st_size:
+            if (root, name) in self._refilled_from or not has_rows(path):
                 continue
             self._refilled_from.append((root, name))
             version = digest_path(path)
@@ -218,9 +220,7 @@ class Cache:
         (version,) = connection.execute("PRAGMA user_version").fetchone()
         require_format(version, f"The call store {self.path}")
         if version < FORMAT:
-            # Two first runs can race for this switch, which does not wait its turn. One is enough.
-            with suppress(sqlite3.OperationalError):
-                connection.execute("PRAGMA journal_mode = WAL")
+            choose_journal(connection, self.path)
             connection.executescript(_SCHEMA)
         connection.execute("PRAGMA synchronous = NORMAL")
         return connection

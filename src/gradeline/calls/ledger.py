@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from gradeline.calls.cache import BUSY_SECONDS, is_damage, unusable
+from gradeline.calls.journals import choose_journal
 from gradeline.calls.model import RateLimit
 
 HEARTBEAT_SECONDS = 1.0
@@ -134,11 +135,11 @@ class Ledger:
 
     def _connect(self, *, may_start_afresh: bool = True) -> sqlite3.Connection:
         self.path.parent.mkdir(parents=True, exist_ok=True)
+        is_new = not self.path.exists()
         connection = sqlite3.connect(self.path, BUSY_SECONDS, isolation_level="IMMEDIATE", check_same_thread=False)
         try:
-            # Two first runs can race for this switch, which does not wait its turn. One is enough.
-            with suppress(sqlite3.OperationalError):
-                connection.execute("PRAGMA journal_mode = WAL")
+            if is_new:
+                choose_journal(connection, self.path)
             connection.executescript(_SCHEMA)
             connection.execute("SELECT count(*) FROM runs, claims, turns").fetchall()
         except sqlite3.DatabaseError as error:

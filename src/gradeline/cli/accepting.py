@@ -18,6 +18,7 @@ from gradeline.project.baseline_folder import finish_swap
 from gradeline.project.freshness import Freshness
 from gradeline.project.project import Project
 from gradeline.project.runs import Baseline, Run
+from gradeline.project.sharing import problems_in_a_clone
 from gradeline.reports.figures import fall_since_best, pass_rate
 from gradeline.scoring.measures import PassCounter
 from gradeline.suite import Suite
@@ -29,7 +30,7 @@ def _refuse_unfit_run(suite: Suite, run: Run) -> None:
     endpoints = {
         model.endpoint_hash for model in (*suite.target_models(), *suite.judge_models(), *suite.models_of_checks())
     }
-    if endpoints != set(Freshness(suite.project).read_fingerprint("compare").endpoints):
+    if endpoints != set(Freshness(suite.project).stamps.fingerprint("compare").endpoints):
         raise GradelineError("The results are stale: they came from another endpoint than is set now. Run `dvc repro`.")
     params = suite.params.gate
     evidence = Evidence(params, run.metrics, must_pass_results(params.must_pass, run), comparison=None)
@@ -107,4 +108,6 @@ def accept_run(project: Project, *, ask: bool) -> None:
         description = _describe(draft)
     dvc(project.root, "repro")
     say(f"Accepted. {description}")
+    for problem in problems_in_a_clone(project):
+        say(problem)
     say("Commit it: git add -A && git commit" + (" && dvc push" if project.pipeline.private else ""))

@@ -11,12 +11,11 @@ from gradeline.calls import settings
 from gradeline.calls.batches import BatchModel
 from gradeline.calls.planner import Need, Planner
 from gradeline.calls.prices import total
-from gradeline.common.errors import CAUSES, GradelineError
+from gradeline.common.errors import CAUSES
 from gradeline.common.terminal import say
 from gradeline.common.wording import counted
 from gradeline.core.label import Label
 from gradeline.core.reads import Input
-from gradeline.core.stamp import Stamp
 from gradeline.gate.baseline import load_baseline
 from gradeline.gate.confirming import MOST_TO_NAME
 from gradeline.gate.gather import cases_to_grade_as_formerly, regrades_needed
@@ -30,6 +29,7 @@ from gradeline.project.current import CurrentInputs
 from gradeline.project.project import Project
 from gradeline.project.results import Files, write_rows
 from gradeline.project.runs import Baseline, Run
+from gradeline.project.stamps import read_stamps
 from gradeline.reports.figures import dollars
 from gradeline.reports.markdown import table
 from gradeline.scoring.checks.checker import CallCounter
@@ -155,13 +155,12 @@ def show_plan(project: Project) -> Bill:
 
 def show_inputs(project: Project) -> None:
     """Lists what own code was last seen to read, and marks what has changed since."""
-    current = CurrentInputs(project)
+    current, stamps = CurrentInputs(project), read_stamps(project.files)
     for stage, title in {"generate": "The target", "grade": "Grading"}.items():
-        try:
-            observed = project.files.record(layout.stamp(stage), Stamp).observed
-        except GradelineError:
+        if stage not in stamps.stages:
             say(f"{title}: not known until {stage} has run. Run `dvc repro`.")
             continue
+        observed = stamps.observed(stage)
         say(f"{title} depends on:" if observed else f"{title} depends on no watched file and no code of your own.")
         lines: dict[str, None] = {}
         for name, recorded in observed.items():

@@ -2,7 +2,7 @@
 
 import os
 import subprocess
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 
@@ -10,6 +10,11 @@ def git(folder: Path, *arguments: str, given: str = "", environment: Mapping[str
     """Runs git in a folder. Returns what it prints, or None if it fails, as it does outside a repository."""
     printed = git_bytes(folder, *arguments, given=given.encode(errors="surrogateescape"), environment=environment)
     return None if printed is None else printed.decode(errors="surrogateescape").removesuffix("\n")
+
+
+def git_names(folder: Path, *arguments: str, paths: Iterable[str] = ()) -> list[str]:
+    """For a git command that lists files, perhaps only those under some paths."""
+    return list(filter(None, (git(folder, *arguments, "-z", "--", *paths) or "").split("\0")))
 
 
 def repository_root(folder: Path) -> Path | None:

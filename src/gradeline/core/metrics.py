@@ -51,6 +51,7 @@ class GradeMetrics(Tally, kw_only=True):
     judge_cost_usd: float | None = None
     judge_served_by: list[str] = []
     inputs: Inputs = {}
+    input_parts: dict[str, Inputs] = {}  # the params and files behind those inputs that are hashes
 
 
 class GenerateMetrics(Struct, kw_only=True):
@@ -68,6 +69,7 @@ class GenerateMetrics(Struct, kw_only=True):
     is_own_code: bool = False  # a hook, a command or an endpoint
     served_by: list[str] = []  # the models that answered, as their provider named them
     inputs: Inputs = {}
+    input_parts: dict[str, Inputs] = {}  # the params and files behind those inputs that are hashes
 
 
 class Agreement(Struct, kw_only=True):

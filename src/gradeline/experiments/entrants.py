@@ -2,7 +2,7 @@
 
 import shutil
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -16,12 +16,13 @@ from gradeline.common.hashes import digest_in_any_order
 from gradeline.core.case import Case
 from gradeline.core.grade import Status
 from gradeline.core.message import json_text
-from gradeline.core.stamp import Fingerprint, Stamp
+from gradeline.core.stamp import Stamp
 from gradeline.parsing.values import plain
 from gradeline.project import layout
 from gradeline.project.freshness import param_name
-from gradeline.project.params import read_raw_params
+from gradeline.project.params import by_dotted_name, read_raw_params
 from gradeline.project.runs import Baseline, Run
+from gradeline.project.stamps import read_stamps
 
 _in_order = Encoder(order="sorted").encode
 
@@ -75,28 +76,18 @@ class Entrant:
                 shutil.copyfileobj(original, copy)
             raw = plain(read_raw_params(Path(folder)))
         self._require_results_of(raw)
-        return dict(_flattened(raw, ""))
+        return dict(by_dotted_name(raw))
 
     def _require_results_of(self, params: dict[str, Any]) -> None:
         """A queued experiment that failed has new params, and its parent's results."""
-        files = self.run.files
-        if not files.record(layout.fingerprint("generate"), Fingerprint).rules:
-            return  # format 1 hashed params in another way
+        stamps = read_stamps(self.run.files)
         for stage, section in (("prepare", "data"), ("generate", "generate"), ("grade", "judge")):
             now = digest_in_any_order(params.get(section))
-            if files.record(layout.stamp(stage), Stamp).read.get(param_name(section), now) != now:
+            if stamps.stages.get(stage, Stamp()).read.get(param_name(section), now) != now:
                 raise GradelineError(
                     f"'{self.rev}' holds results that were not made with its own params ({section} differs). "
                     "Run it again."
                 )
-
-
-def _flattened(mapping: dict[str, Any], prefix: str) -> Iterator[tuple[str, Any]]:
-    for key, value in mapping.items():
-        if isinstance(value, dict):
-            yield from _flattened(value, f"{prefix}{key}.")
-        else:
-            yield f"{prefix}{key}", value
 
 
 def differing_params(entrants: Sequence[Entrant]) -> list[dict[str, Any]]:

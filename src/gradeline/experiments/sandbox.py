@@ -5,19 +5,16 @@
 
 import shutil
 from collections.abc import Iterator
-from contextlib import suppress
 from pathlib import Path
 
-from gradeline.common.errors import GradelineError
 from gradeline.common.files import write_json, write_text
 from gradeline.common.git import git
 from gradeline.core.reads import Input
-from gradeline.core.stamp import Fingerprint, Stamp
 from gradeline.experiments.grid import Settings, write_settings
 from gradeline.gate.old_copy import INSTALLED
 from gradeline.project import layout
-from gradeline.project.freshness import STAGES
 from gradeline.project.project import Project
+from gradeline.project.stamps import read_stamps
 from gradeline.project.tree import Tree
 
 NOT_COMPARED = "NOT_COMPARED"
@@ -26,7 +23,7 @@ NOT_COMPARED = "NOT_COMPARED"
 def written_by(tree: Tree) -> Iterator[str]:
     """What a variant's run may change."""
     pipeline = tree.project.pipeline
-    yield from map(tree.name_of, [layout.PARAMS, Path("dvc.lock")])
+    yield from map(tree.name_of, [layout.PARAMS, layout.LOCK, layout.STAMPS])
     for stage in pipeline.stages:  # with a team's own
         yield from map(tree.name_of, pipeline.outs(stage))
         yield from (tree.name_of(f"{dep}.dvc") for dep in pipeline.deps(stage))
@@ -37,12 +34,11 @@ def used_by(tree: Tree) -> Iterator[str]:
     project = tree.project
     yield tree.name_of(layout.PIPELINE)
     yield from map(tree.name_of, [*project.params.generate.watch, *project.params.judge.watch])
-    for stage in STAGES:
+    stamps = read_stamps(project.files)
+    for stage in layout.STAGES:
         yield from map(tree.name_of, project.pipeline.deps(stage))
-        with suppress(GradelineError):  # it has not run yet
-            observed = project.files.record(layout.stamp(stage), Stamp).observed
-            yield from (subject for kind, subject in map(Input.named, observed) if kind == "file")
-            yield from map(tree.name_of, project.files.record(layout.fingerprint(stage), Fingerprint).files)
+        yield from (subject for kind, subject in map(Input.named, stamps.observed(stage)) if kind == "file")
+        yield from map(tree.name_of, stamps.fingerprint(stage).files)
 
 
 def _copy(source: Path, to: Path) -> None:
@@ -79,7 +75,6 @@ class Sandbox:
     def mark_as_not_compared(self) -> None:
         """Otherwise the experiment would show the workspace's verdict as its own."""
         root = self.project.root
-        write_json(root / layout.METRICS / "gate.json", {"verdict": NOT_COMPARED, "change": None})
+        write_json(root / layout.HEADLINES["compare"], {"verdict": NOT_COMPARED, "change": None})
         write_text(root / layout.SUMMARY, "This run was not compared with the baseline. Run `dvc repro`.\n")
-        for path in (layout.detail("gate"), layout.stamp("compare")):
-            (root / path).unlink(missing_ok=True)
+        (root / layout.detail("gate")).unlink(missing_ok=True)

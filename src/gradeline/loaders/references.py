@@ -9,6 +9,7 @@ from typing import Any
 from gradeline.common.file_digests import is_env_file
 from gradeline.common.files import read_text
 from gradeline.common.git import repository_root
+from gradeline.common.hashes import in_order
 from gradeline.parsing.documents import read_document
 
 SCHEME = "file://"
@@ -44,7 +45,7 @@ class References:
         if "*" not in name or Path(name).is_absolute():
             return [self.find(reference, folder)]
         self.searched.add((folder / name.partition("*")[0].rpartition("/")[0]).resolve())
-        if not (paths := sorted(path for path in folder.glob(name) if path.is_file())):
+        if not (paths := in_order(path for path in folder.glob(name) if path.is_file())):
             raise ValueError(f"'{reference[:200]}' matches no file in {folder}")
         return [self._noted(path, reference) for path in paths]
 

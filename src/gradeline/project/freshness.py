@@ -3,31 +3,30 @@
 `dvc.lock` cannot say: DVC hashes deps after a stage ends, and `dvc commit -f` or `dvc exp save` rewrite it without
 a run. So each stage leaves a stamp of what it read, taken before it read it, and of what it wrote. The stamp
 also has what own code was seen to read. A fingerprint holds what else `dvc.yaml` cannot list: files that cases name,
-endpoints, and gradeline's own rules.
+and endpoints.
 """
 
-import time
-from collections.abc import Iterable
-from functools import cache
+from collections.abc import Iterable, Mapping
+from functools import cache, cached_property
 from pathlib import Path
 
 from gradeline.common.errors import GradelineError
 from gradeline.common.file_digests import content_digest
-from gradeline.common.files import write_json
 from gradeline.common.hashes import digest, digest_in_any_order, digest_path
 from gradeline.core.reads import Input, Reads
-from gradeline.core.stamp import Digests, Fingerprint, Stamp
+from gradeline.core.stamp import Digests, Fingerprint, Stamp, Stamps
 from gradeline.parsing.documents import read_document
 from gradeline.parsing.values import plain
 from gradeline.project import layout
+from gradeline.project.conflicts import refuse_conflicts
 from gradeline.project.current import CurrentInputs
-from gradeline.project.migrations import NewerFormatError
 from gradeline.project.project import Project
 from gradeline.project.revisions import Revision
 from gradeline.project.runs import Run
+from gradeline.project.stamps import editing_stamps, read_stamps
 from gradeline.project.trusting import check_in_clone
 
-STAGES = ("prepare", "generate", "grade", "agree", "probe", "compare")
+FINGERPRINT = "an endpoint, a named file or gradeline's version"  # its name in a stamp, and so in messages
 
 # Raise this when a change to gradeline makes any stage write other results from the same inputs. Results stay current
 # across all other changes. tests/test_stored_formats.py fails when results differ under the same number.
@@ -60,92 +59,88 @@ class Freshness:
         self._current = CurrentInputs(project)
         self._digest = cache(lambda path: digest_path(project.root / path))
 
-    def write_fingerprint(self, stage: str, files: Iterable[str], endpoints: Iterable[str]) -> None:
-        digests = {file: content_digest(self.project.root / file) for file in sorted(set(files))}
-        fingerprint = Fingerprint(rules=current_rules(), files=digests, endpoints=sorted(set(endpoints)))
-        write_json(self.project.root / layout.fingerprint(stage), fingerprint)
+    @cached_property
+    def stamps(self) -> Stamps:
+        return read_stamps(self.project.files)
 
-    def read_fingerprint(self, stage: str) -> Fingerprint:
-        return self.project.files.record(layout.fingerprint(stage), Fingerprint)
+    def fingerprint(self, files: Iterable[str], endpoints: Iterable[str]) -> Fingerprint:
+        digests = {file: content_digest(self.project.root / file) for file in sorted(set(files))}
+        return Fingerprint(digests, sorted(set(endpoints)))
+
+    def write_fingerprints(self, fingerprints: Mapping[str, Fingerprint]) -> None:
+        with editing_stamps(self.project.files) as self.stamps:
+            self.stamps.rules, self.stamps.fingerprints = current_rules(), dict(fingerprints)
 
     def inputs(self, stage: str) -> Digests:
-        """Hashes the params and files that `dvc.yaml` lists for a stage."""
+        """Hashes the params and files that `dvc.yaml` lists for a stage, and its fingerprint."""
         params = self.pipeline.params(stage)
         digests: Digests = {param_name(name): digest_in_any_order(value) for name, value in params.items()}
-        return digests | {path.as_posix(): self._digest(path) for path in self.pipeline.deps(stage)}
+        digests |= {path.as_posix(): self._digest(path) for path in self.pipeline.deps(stage)}
+        if stage != "prepare":
+            digests[FINGERPRINT] = digest(self.stamps.rules, self.stamps.fingerprint(stage))
+        return digests
 
     def write_stamp(self, stage: str, read: Digests, observed: Reads, to_retry: int) -> None:
         wrote = {path.as_posix(): digest_path(self.project.root / path) for path in self._outputs(stage)}
-        write_json(
-            self.project.root / layout.stamp(stage), Stamp(read, wrote, to_retry, observed, self._current.left_behind())
-        )
+        with editing_stamps(self.project.files) as stamps:
+            stamps.stages[stage] = Stamp(read, wrote, to_retry, observed, self._current.left_behind())
 
-    def require_current(self, stages: Iterable[str] = STAGES) -> None:
+    def require_current(self, stages: Iterable[str] = layout.STAGES) -> None:
         """Raises an error that names the first change since these stages ran."""
+        refuse_conflicts(self.project)
         self._require_current_rules()
         for stage in stages:
-            if change := self._listed_change(stage) or self._unlisted_change(stage) or self._observed_change(stage):
+            if change := self._change(stage):
                 pull = "`dvc pull`, or " if "missing" in change and self.pipeline.private else ""
                 raise GradelineError(f"The results are stale: {change}. Run {pull}`dvc repro`.")
 
-    def refuse_newer_results(self) -> None:
-        for stage in STAGES:
-            self._read_stamp(stage)
-
-    def void_stale_stamps(self) -> None:
-        """A stamp is an out of its stage, so once it has new content DVC runs the stage, whatever `dvc.lock` claims."""
-        for stage in STAGES[1:]:
-            stamp = self._read_stamp(stage)
-            if stamp is None or stamp.to_retry or self._listed_change(stage) or self._observed_change(stage):
-                void = {"void": time.time_ns(), "left_behind": stamp.left_behind if stamp else []}
-                write_json(self.project.root / layout.stamp(stage), void)
+    def make_stale_stages_run(self) -> None:
+        """DVC runs a stage that lacks an out, whatever `dvc.lock` claims. Headlines only repeat the detail files."""
+        for stage, headlines in layout.HEADLINES.items():
+            if self._change(stage) or self.stamps.stages[stage].to_retry:
+                (self.project.root / headlines).unlink(missing_ok=True)
 
     def _outputs(self, stage: str) -> list[Path]:
-        return [path for path in self.pipeline.outs(stage) if path != layout.stamp(stage)]
-
-    def _read_stamp(self, stage: str) -> Stamp | None:
-        try:
-            return self.project.files.record(layout.stamp(stage), Stamp)
-        except NewerFormatError:
-            raise
-        except GradelineError:
-            return None
+        return [path for path in self.pipeline.outs(stage) if path != layout.STAMPS]
 
     def _require_current_rules(self) -> None:
-        has_run = self.project.files.exists(layout.fingerprint("generate"))
-        if has_run and self.read_fingerprint("generate").rules != current_rules():
+        is_of_format_1 = self.project.files.exists(layout.OLD_STAMPS) and not self.stamps.rules
+        if is_of_format_1 or self.stamps.rules not in ("", current_rules()):
             raise GradelineError(
                 "The results are stale: another version of gradeline made them, and this one may give others. "
                 "Run `gradeline upgrade`."
             )
 
-    def _listed_change(self, stage: str) -> str | None:
-        stamp = self._read_stamp(stage)
-        if stamp is None:
+    def _change(self, stage: str) -> str | None:
+        """Inputs come first, since a change to one of them is the cause of whatever else differs."""
+        if (stamp := self.stamps.stages.get(stage)) is None:
             return f"{stage} has not finished"
-        now = self.inputs(stage) | {path.as_posix(): self._digest(path) for path in self._outputs(stage)}
-        then = stamp.read | stamp.wrote
-        for name in now | then:
-            if now.get(name) != then.get(name):
-                return f"{name} {'changed' if now.get(name) else 'is missing'} since {stage} ran"
-        return None
+        change = (
+            _difference(stamp.read, self.inputs(stage))
+            or self._change_to_named_files(stage)
+            or self._change_to_observed(stamp.observed)
+            or _difference(stamp.wrote, {path.as_posix(): self._digest(path) for path in self._outputs(stage)})
+        )
+        return change and f"{change} since {stage} ran"
 
-    def _unlisted_change(self, stage: str) -> str | None:
-        if stage == "prepare":
-            return None
-        for file, was in self.read_fingerprint(stage).files.items():
-            if content_digest(self.project.root / file) != was:
-                return f"{file} changed since {stage} ran"
-        return None
+    def _change_to_named_files(self, stage: str) -> str | None:
+        then = self.stamps.fingerprint(stage).files
+        return _difference(then, {file: content_digest(self.project.root / file) for file in then})
 
-    def _observed_change(self, stage: str) -> str | None:
-        observed = self.project.files.record(layout.stamp(stage), Stamp).observed
+    def _change_to_observed(self, observed: Reads) -> str | None:
         if self.in_any_clone:
             changed, trusted = check_in_clone(self._current, observed)
             self.trusted.update(dict.fromkeys(trusted))
         else:
             changed = [name for name, recorded in observed.items() if not self._current.holds(name, recorded)]
-        return f"{Input.named(changed[0]).describe()} changed since {stage} ran" if changed else None
+        return f"{Input.named(changed[0]).describe()} changed" if changed else None
+
+
+def _difference(then: Digests, now: Digests) -> str | None:
+    for name in now | then:
+        if now.get(name) != then.get(name):
+            return f"{name} {'changed' if now.get(name) else 'is missing'}"
+    return None
 
 
 def current_run(project: Project, name: str = "workspace") -> Run | None:

@@ -2,7 +2,10 @@
 
 from pathlib import Path
 
+STAGES = ("prepare", "generate", "grade", "agree", "probe", "compare")  # those that write results
+
 PIPELINE = Path("dvc.yaml")
+LOCK = Path("dvc.lock")
 PARAMS = Path("params.yaml")
 PRICES = Path("prices.yaml")
 BUILT_IN_PRICES = Path(__file__).with_name("prices.yaml")
@@ -19,8 +22,8 @@ CALIBRATION = RUN / "calibration.jsonl"
 DISAGREEMENTS = RUN / "disagreements.csv"
 PROBES = RUN / "probes.jsonl"
 RECHECKS = RUN / "rechecks.jsonl"
-FINGERPRINTS = RUN / "fingerprints"
-STAMPS = RUN / "stamps"
+STAMPS = RUN / "stamps.json"
+OLD_STAMPS, OLD_FINGERPRINTS = RUN / "stamps", RUN / "fingerprints"  # of format 1; `upgrade` removes them
 
 METRICS = Path("metrics")
 DETAIL = METRICS / "detail"
@@ -32,6 +35,15 @@ BASELINE_ROWS = METRICS / "baseline/rows"
 ACCEPTED_OUTPUTS = BASELINE_ROWS / "accepted.jsonl"
 INCOMING_BASELINE = METRICS / ".new-baseline"  # while `accept` writes it
 BASELINE_FILES = METRICS / "baseline/files"
+HEADLINES = {  # the few figures that DVC shows
+    "generate": METRICS / "generate.json",
+    "grade": METRICS / "grade.json",
+    "agree": METRICS / "agree.json",
+    "probe": METRICS / "probe.json",
+    "compare": METRICS / "gate.json",
+}
+
+GENERATED = (LOCK, RUN, DETAIL, SUMMARY, TAGS_PLOT.parent, *HEADLINES.values())  # all that a run writes
 
 
 def in_baseline(rows: Path) -> Path:
@@ -40,11 +52,3 @@ def in_baseline(rows: Path) -> Path:
 
 def detail(stage: str) -> Path:
     return DETAIL / f"{stage}.json"
-
-
-def stamp(stage: str) -> Path:
-    return STAMPS / f"{stage}.json"
-
-
-def fingerprint(stage: str) -> Path:
-    return FINGERPRINTS / f"{stage}.json"

@@ -6,22 +6,15 @@ from contextlib import suppress
 import msgspec
 
 from gradeline.core.reads import LeftBehind
-from gradeline.project import layout
 from gradeline.project.project import Project
+from gradeline.project.stamps import read_stamps
 
 FILE = "left-behind.jsonl"
 
 
-class _Stamp(msgspec.Struct):
-    left_behind: list[LeftBehind] = []
-
-
 def known_left_behind(project: Project) -> set[LeftBehind]:
     """What this machine saw, and what the committed stamps say that others did."""
-    known: set[LeftBehind] = set()
-    for stamp in (project.root / layout.STAMPS).glob("*.json"):
-        with suppress(msgspec.DecodeError):
-            known.update(msgspec.json.decode(stamp.read_bytes(), type=_Stamp).left_behind)
+    known = {change for stamp in read_stamps(project.files).stages.values() for change in stamp.left_behind}
     with suppress(FileNotFoundError):
         for line in (project.store_folder / FILE).read_bytes().splitlines():
             with suppress(msgspec.DecodeError):  # a line that a killed run did not finish

@@ -1,6 +1,7 @@
 """`params.yaml`."""
 
 import re
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -121,6 +122,14 @@ class Params(Struct):
     def providers_of_target(self) -> dict[str, Provider]:
         name = self.generate.model.partition(":")[0]
         return {name: self.providers[name]} if name in self.providers else {}
+
+
+def by_dotted_name(mapping: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    for key, value in mapping.items():
+        if isinstance(value, dict):
+            yield from by_dotted_name(value, f"{prefix}{key}.")
+        else:
+            yield f"{prefix}{key}", value
 
 
 def read_raw_params(root: Path) -> dict[str, Any]:

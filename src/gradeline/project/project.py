@@ -5,6 +5,7 @@ from functools import cached_property
 from pathlib import Path
 
 from gradeline.common.errors import GradelineError
+from gradeline.common.files import write_text
 from gradeline.common.git import git, repository_root
 from gradeline.project.params import Params, read_params
 from gradeline.project.pipeline import Pipeline
@@ -52,7 +53,17 @@ class Project:
 
     @cached_property
     def store_folder(self) -> Path:
-        """Where what was paid for is kept. All of a repository's suites, experiments and worktrees share it."""
+        """Where what was paid for is kept."""
+        if not (chosen := os.environ.get("GRADELINE_STORE", "").strip()):
+            return self.local_folder
+        folder = self.checkout / Path(chosen).expanduser()
+        if not folder.exists():
+            write_text(folder / ".gitignore", "*\n")  # it holds case text, and may be inside a repository
+        return folder
+
+    @cached_property
+    def local_folder(self) -> Path:
+        """One that git never shares. All of a repository's suites, experiments and worktrees have the same."""
         shared = git(self.checkout, "rev-parse", "--path-format=absolute", "--git-common-dir")
         if shared is None:
             from platformdirs import user_cache_path

@@ -15,6 +15,7 @@ from gradeline.core.row import FORMAT
 from gradeline.project.migrations import migrate, require_format
 
 T = TypeVar("T")
+NO_ROWS = b"\n"  # DVC warns of an empty file, at every stage that reads it
 _UNREADABLE = (msgspec.DecodeError, UnicodeDecodeError)
 _encode = msgspec.json.Encoder().encode
 
@@ -63,7 +64,8 @@ class Files:
     def rows(self, path: Path, kind: type[T]) -> Iterator[T]:
         with self.open(path) as file:
             for number, line in enumerate(file, 1):
-                yield decode(line, kind, path, number)
+                if line != NO_ROWS:
+                    yield decode(line, kind, path, number)
 
     def record(self, path: Path, kind: type[T]) -> T:
         with self.open(path) as file:
@@ -81,15 +83,15 @@ class RowsByCase(Mapping[str, list[T]], Generic[T]):
         self.ungraded: list[str] = []  # cases that are in no run, and so not among these
         position = 0
         for number, line in enumerate(self._file, 1):
+            start_of_line, position = position, position + len(line)
+            if line == NO_ROWS and number == 1:
+                continue
             row = decode(line, _CaseId, path, number)
             if row.is_ungraded:
                 self.ungraded.append(row.id)
-                position += len(line)
                 continue
-            case_id = row.id
-            first_line, start, _ = self._spans.get(case_id) or (number, position, position)
-            position += len(line)
-            self._spans[case_id] = first_line, start, position
+            first_line, start, _ = self._spans.get(row.id) or (number, start_of_line, position)
+            self._spans[row.id] = first_line, start, position
 
     def __getitem__(self, case_id: str) -> list[T]:
         first_line, start, end = self._spans[case_id]
@@ -127,6 +129,10 @@ class RowByCase(Mapping[str, T], Generic[T]):
         return len(self._rows)
 
 
+def has_rows(path: Path) -> bool:
+    return path.exists() and path.stat().st_size > len(NO_ROWS)
+
+
 @contextmanager
 def row_writer(path: Path) -> Iterator[Callable[[msgspec.Struct], None]]:
     """Gives a function that adds a row. The file is replaced only when the block ends without an error."""
@@ -136,6 +142,8 @@ def row_writer(path: Path) -> Iterator[Callable[[msgspec.Struct], None]]:
             file.write(_encode(row) + b"\n")
 
         yield add
+        if not file.tell():
+            file.write(NO_ROWS)
 
 
 def write_rows(path: Path, rows: Iterable[msgspec.Struct]) -> None:

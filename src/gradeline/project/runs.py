@@ -15,9 +15,9 @@ from gradeline.core.label import Calibration, Label, Probed
 from gradeline.core.metrics import AgreeMetrics, GenerateMetrics, GradeMetrics, Metrics, ProbeMetrics
 from gradeline.core.reads import Reads
 from gradeline.core.sample import OutputRow
-from gradeline.core.stamp import Stamp
 from gradeline.project import layout
 from gradeline.project.results import Files, RowByCase, RowsByCase
+from gradeline.project.stamps import read_stamps
 
 HEADLINES = {
     "generate": ("cost_usd",),
@@ -108,11 +108,11 @@ class Run:
     @cached_property
     def reads(self) -> Reads:
         """What own code read for the outputs and grades."""
-        return self.files.record(layout.stamp("generate"), Stamp).observed | self.grading_reads
+        return read_stamps(self.files).observed("generate") | self.grading_reads
 
     @cached_property
     def grading_reads(self) -> Reads:
-        return self.files.record(layout.stamp("grade"), Stamp).observed
+        return read_stamps(self.files).observed("grade")
 
     def cases_with_outputs(self) -> Iterator[tuple[Case, OutputRow]]:
         for case in self.cases.values():

@@ -14,12 +14,10 @@ from gradeline.project.project import Project
 
 CLUTTER = {"__pycache__", ".DS_Store", "Thumbs.db", "desktop.ini", ".git"}
 _CLUTTER_ENDINGS = (".pyc", ".swp", ".draft", "~")
-_HEADLINES = ("generate", "grade", "agree", "probe", "gate")
 RESULTS = (
-    *(layout.RUN, layout.DETAIL, layout.SUMMARY, layout.TAGS_PLOT.parent, layout.BASELINE.parent, layout.REPORTS),
-    *(layout.METRICS / f"{name}.json" for name in _HEADLINES),
-    layout.INCOMING_BASELINE,
-    *map(Path, ("dvc.lock", ".dvc", "dvc_plots")),
+    *layout.GENERATED,
+    *(layout.BASELINE.parent, layout.INCOMING_BASELINE, layout.REPORTS),
+    *map(Path, (".dvc", "dvc_plots")),
 )
 _INPUTS = (layout.PIPELINE, layout.PARAMS, layout.PRICES, layout.RUBRICS, Path("data/prompts"), Path(".dvcignore"))
 _STAGE_COMMAND = b"run.py prepare"

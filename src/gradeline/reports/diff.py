@@ -12,7 +12,8 @@ from gradeline.core.grade import Status
 from gradeline.experiments.diff import Kind, compare_runs, contrasting_samples
 from gradeline.project.runs import Run
 from gradeline.reports import figures, markdown
-from gradeline.reports.summary import NEWLY_FAILING, changed_reads, input_changes
+from gradeline.reports.changed_inputs import changed_inputs, changed_reads, input_changes
+from gradeline.reports.summary import NEWLY_FAILING
 from gradeline.reports.tables import metrics_table, scorers_table
 from gradeline.reports.words import marked, short_diff
 
@@ -53,9 +54,7 @@ class DiffReport:
             "p_two_sided": diff.p_two_sided,
             "baseline_moved": diff.baseline_moved,
             "changed_reads": changed_reads(self.before, self.after),
-            "changed_inputs": [
-                change.name for change in figures.changed_inputs(self.before.metrics, self.after.metrics)
-            ],
+            "changed_inputs": [change.name for change in changed_inputs(self.before.metrics, self.after.metrics)],
             **diff.cases,
             **self._unpaired(),
             "cases": [self._case(case_id, UNCUT) for case_id in listed],

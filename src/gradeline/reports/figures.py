@@ -126,30 +126,6 @@ def scorers_worst_first(grade: GradeMetrics, before: GradeMetrics | None) -> lis
     return sorted(rows, key=lambda row: (row.now.pass_rate or 0, -row.now.failed))
 
 
-class ChangedInput(NamedTuple):
-    name: str
-    old: object = None  # None on both sides where only a hash is kept
-    new: object = None
-
-
-def changed_inputs(before: Metrics, after: Metrics) -> list[ChangedInput]:
-    """The inputs that differ, among those that both runs recorded."""
-    old, new = (metrics.generate.inputs | metrics.grade.inputs for metrics in (before, after))
-    changed = []
-    for name, value in new.items():
-        if name in old and old[name] != value:
-            is_hash = str(old[name]).startswith("#") or str(value).startswith("#")
-            changed.append(ChangedInput(name) if is_hash else ChangedInput(name, old[name], value))
-    served = {
-        "served model": (before.generate.served_by, after.generate.served_by),
-        "judge's served model": (before.grade.judge_served_by, after.grade.judge_served_by),
-    }
-    for name, (then, now) in served.items():
-        if then and now and not set(now) <= set(then):
-            changed.append(ChangedInput(name, ", ".join(then), ", ".join(now)))
-    return changed
-
-
 def probe_finding(name: str, probe: ProbeResult) -> str:
     if not probe.n:
         return "no text could be probed"

@@ -8,6 +8,7 @@ from gradeline.core.gate import GateResult
 from gradeline.core.metrics import AgreeMetrics, CriterionCard, Metrics, ProbeMetrics
 from gradeline.project.runs import Baseline, Run
 from gradeline.reports import figures
+from gradeline.reports.changed_inputs import input_changes
 from gradeline.reports.figures import ungraded_in_words
 from gradeline.reports.markdown import bullets, document
 from gradeline.reports.tables import metrics_table, scorers_table, tags_table
@@ -40,23 +41,6 @@ def headline(gate: GateResult) -> str:
     more = f", {len(gate.unconfirmed):,} unconfirmed" if gate.unconfirmed else ""
     net = figures.net_change(gate, gate.p_two_sided)
     return f"**{lost}{more}, {len(gate.fixed):,} fixed.** The net change on {counted(gate.paired)} is {net}."
-
-
-def changed_reads(before: Run, after: Run) -> list[str]:
-    """What own code read in both runs, with different values."""
-    if isinstance(before, Baseline) and not isinstance(after, Baseline) and before.files is after.files:
-        return after.gate.changed_reads  # the gate also saw those that this run's code no longer reads
-    return [name for name, value in before.reads.items() if after.reads.get(name, value) != value]
-
-
-def input_changes(before: Run, after: Run) -> list[str]:
-    """Names each input that differs, with both of its values where they can be shown."""
-    changes = []
-    for name, old, new in figures.changed_inputs(before.metrics, after.metrics):
-        is_hash = old is None and new is None
-        changes.append(name if is_hash else f"{name} ({code(str(old))} to {code(str(new))})")
-    reads = changed_reads(before, after)
-    return [*changes, figures.inputs_in_words(reads)] if reads else changes
 
 
 def _old_side(gate: GateResult) -> Iterator[str]:

@@ -7,7 +7,9 @@ from pathlib import Path
 
 from gradeline.common.errors import unknown
 from gradeline.common.terminal import run_as_program
-from gradeline.project.freshness import STAGES, Freshness
+from gradeline.project.conflicts import refuse_conflicts
+from gradeline.project.freshness import Freshness
+from gradeline.project.layout import STAGES
 from gradeline.project.project import Project
 
 
@@ -16,6 +18,8 @@ def run_stage(project: Project, stage: str) -> None:
     if stage == "tripwire":
         run(project)
         return
+    if stage == "prepare":
+        refuse_conflicts(project)
     freshness = Freshness(project)
     read = freshness.inputs(stage)
     observed, to_retry = run(project)

@@ -1,24 +1,17 @@
 """Judges the labelled answers, and compares the judge with the labels."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
 
 from gradeline.common.files import write_csv
 from gradeline.common.wording import counted
-from gradeline.core.label import Calibration
 from gradeline.project import layout
 from gradeline.project.project import Project
 from gradeline.project.runs import write_metrics
+from gradeline.reports.plots import write_confusion_plot
 from gradeline.stages.shared import StageResult, finish_stage, open_suite, replacing_rows
 from gradeline.trust.calibration import Disagreement, calibrate, disagreements, whole_labels
 from gradeline.trust.card import report_card
 from gradeline.trust.draws import NoEstimateError, corrected_pass_rate
-
-
-def _confusion_rows(rows: Sequence[Calibration]) -> Iterator[list[str]]:
-    for row in rows:
-        for criterion in [] if row.error else row.labels:
-            yield [f"{criterion} {row.reference(criterion)}", f"{criterion} {row.levels[criterion]}"]
 
 
 def run(project: Project) -> StageResult:
@@ -31,7 +24,7 @@ def run(project: Project) -> StageResult:
             for row in rows:
                 add(row)
         write_csv(project.root / layout.DISAGREEMENTS, Disagreement._fields, disagreements(rows))
-        write_csv(project.root / layout.CONFUSION_PLOT, ("label", "judge"), _confusion_rows(rows))
+        write_confusion_plot(project.root, rows)
         metrics = report_card(suite, rows)
         metrics.judge = suite.panel.name if rows else None
         metrics.raters = sorted({rater for row in rows for levels in row.labels.values() for rater in levels})

@@ -2,6 +2,8 @@
 
 from datetime import UTC, date, datetime
 
+import msgspec
+
 from gradeline.common.hashes import digest
 from gradeline.common.wording import counted
 from gradeline.core.metrics import Inputs
@@ -10,6 +12,7 @@ from gradeline.project import layout
 from gradeline.project.project import Project
 from gradeline.project.runs import write_metrics
 from gradeline.scoring.measures import OutputMeter
+from gradeline.stages.input_parts import of_files, of_params
 from gradeline.stages.shared import StageResult, finish_stage, open_suite, replacing_rows, short_hash
 from gradeline.suite import Suite
 
@@ -26,6 +29,15 @@ def _inputs(suite: Suite, stored_requests: list[tuple[str, str]]) -> Inputs:
         "version": params.version,
         "seed": params.seed,
         "repeats": params.repeats,
+    }
+
+
+def _input_parts(project: Project) -> dict[str, Inputs]:
+    params = project.params.generate
+    return {
+        "prompt": of_files(project, [params.prompt]),
+        "options": of_params("generate.options", params.options) | of_files(project, [params.tools]),
+        "simulated user": of_params("generate.user", msgspec.to_builtins(params.user)) if params.user.model else {},
     }
 
 
@@ -48,6 +60,7 @@ def run(project: Project) -> StageResult:
         metrics.stored = is_stored
         metrics.is_own_code = any(model.is_own_code for model in suite.target_models())
         metrics.inputs = _inputs(suite, stored_requests)
+        metrics.input_parts = _input_parts(project)
         write_metrics(project.root, "generate", metrics)
         done = counted(meter.outputs, "output")
         if suite.caller.replayed and metrics.oldest_output:

@@ -5,19 +5,18 @@ from itertools import groupby
 
 from gradeline.calls.model import Model
 from gradeline.calls.prices import total
-from gradeline.common.files import write_csv
 from gradeline.common.hashes import digest
 from gradeline.common.terminal import say
 from gradeline.core.grade import Grade
-from gradeline.core.metrics import GradeMetrics, Inputs
+from gradeline.core.metrics import Inputs
 from gradeline.project import layout
 from gradeline.project.project import Project
 from gradeline.project.runs import write_metrics
+from gradeline.reports.plots import write_tags_plot
 from gradeline.scoring.measures import GradeMeter
+from gradeline.stages.input_parts import of_files, of_params
 from gradeline.stages.shared import StageResult, finish_stage, open_suite, replacing_rows, short_hash
 from gradeline.suite import Suite
-
-PLOT_COLUMNS = ("tag", "pass_rate", "low", "high", "passed", "failed")
 
 
 def _inputs(suite: Suite, rubric_files: set[str]) -> Inputs:
@@ -33,19 +32,20 @@ def _inputs(suite: Suite, rubric_files: set[str]) -> Inputs:
     }
 
 
+def _input_parts(project: Project, rubric_files: set[str]) -> dict[str, Inputs]:
+    return {
+        "judge's prompt": of_files(project, [project.params.judge.prompt]),
+        "judge's options": of_params("judge.options", project.params.judge.options),
+        "rubric": of_files(project, rubric_files),
+    }
+
+
 def _judge_costs(suite: Suite, models: list[Model], grades: list[Grade]) -> Iterator[tuple[str, float | None]]:
     """The cost of each call, by its key, since cases with the same output can share a call."""
     for reply in (reply for grade in grades for reply in grade.replies):
         named = [model for model in models if model.stored_name == reply.model]
         model = next((model for model in named if model.endpoint_hash == reply.endpoint), named[0])
         yield reply.key, suite.caller.prices.cost(model, reply)
-
-
-def _plot_rows(metrics: GradeMetrics) -> Iterator[list[object]]:
-    for tag, tally in [("(all)", metrics), *metrics.tags.items()]:
-        if tally.graded:
-            rates = [round(rate or 0.0, 4) for rate in (tally.pass_rate, tally.low, tally.high)]
-            yield [tag, *rates, tally.passed, tally.failed]
 
 
 def run(project: Project) -> StageResult:
@@ -68,12 +68,13 @@ def run(project: Project) -> StageResult:
         metrics.ungraded = results.ungraded
         metrics.judge_cost_usd = total(costs.values())
         metrics.inputs = _inputs(suite, rubric_files)
+        metrics.input_parts = _input_parts(project, rubric_files)
         if costs and suite.judge_models():
             target = project.params.generate.model
             metrics.judge = suite.panel.name
             metrics.judge_is_target = any(judge.has_weights_of(target) for judge in suite.panel.judges)
         write_metrics(project.root, "grade", metrics)
-        write_csv(project.root / layout.TAGS_PLOT, PLOT_COLUMNS, _plot_rows(metrics))
+        write_tags_plot(project.root, metrics)
         if metrics.judge_is_target:
             say("The judge is the target's own model, and may favour its own outputs.")
         return finish_stage(suite, f"{metrics.passed:,} passed, {metrics.failed:,} failed, {metrics.errors:,} erred")

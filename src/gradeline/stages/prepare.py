@@ -1,11 +1,14 @@
 """Reads and validates what people wrote, before anything is paid for."""
 
+import os
 from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
 from gradeline.calls.caller import Caller
 from gradeline.calls.model import Model
+from gradeline.common.errors import GradelineError
+from gradeline.common.git import git
 from gradeline.common.terminal import say
 from gradeline.common.wording import counted
 from gradeline.inputs import read_inputs
@@ -14,6 +17,7 @@ from gradeline.project.baseline_folder import finish_swap
 from gradeline.project.freshness import Freshness
 from gradeline.project.project import Project
 from gradeline.project.results import write_rows
+from gradeline.project.stamps import refuse_newer_results
 from gradeline.reports.figures import ungraded_in_words
 from gradeline.stages.shared import StageResult
 from gradeline.suite import Suite
@@ -44,10 +48,20 @@ def _unlisted_inputs(suite: Suite) -> dict[str, Unlisted]:
     }
 
 
+def _refuse_unrecordable_experiment(project: Project) -> None:
+    """DVC would run it to the end, record nothing, and say nothing of that."""
+    is_in_a_copy = "DVC_EXP_NAME" in os.environ and project.checkout != project.repository
+    if is_in_a_copy and git(project.checkout, "rev-parse", "--is-shallow-repository") == "true":
+        raise GradelineError(
+            "DVC cannot record a temporary or queued experiment in a shallow clone. "
+            "Run `git fetch --unshallow` first, or use `gradeline sweep`."
+        )
+
+
 def run(project: Project) -> StageResult:
+    _refuse_unrecordable_experiment(project)
     suite, labels, ungraded, notices, named_files = read_inputs(Caller(project, in_stage=True))
-    freshness = Freshness(project)
-    freshness.refuse_newer_results()
+    refuse_newer_results(project.files)
     suite.caller.budget.start_afresh()  # a run starts here
     finish_swap(project)
     for folder in (layout.RUBRICS, layout.BASELINE.parent):
@@ -55,9 +69,13 @@ def run(project: Project) -> StageResult:
         (project.root / folder).mkdir(parents=True, exist_ok=True)
     write_rows(project.root / layout.CASES, [*suite.cases.values(), *ungraded.values()])
     write_rows(project.root / layout.LABELS, labels)
-    for stage, (files, models) in _unlisted_inputs(suite).items():
-        freshness.write_fingerprint(stage, files, (model.endpoint_hash for model in models))
-    freshness.void_stale_stamps()
+    freshness = Freshness(project)
+    fingerprints = {
+        stage: freshness.fingerprint(files, (model.endpoint_hash for model in models))
+        for stage, (files, models) in _unlisted_inputs(suite).items()
+    }
+    freshness.write_fingerprints(fingerprints)
+    freshness.make_stale_stages_run()
     say(f"Read {counted(len(suite.cases))} and {counted(len(labels), 'label')}.")
     if ungraded:
         say(ungraded_in_words(list(ungraded)))

@@ -12,7 +12,7 @@ from gradeline.common.terminal import say
 from gradeline.common.wording import counted
 from gradeline.core.reads import Reads
 from gradeline.project.project import Project
-from gradeline.project.results import row_writer
+from gradeline.project.results import has_rows, row_writer
 from gradeline.project.runs import Run
 from gradeline.suite import Suite
 
@@ -40,7 +40,7 @@ def replacing_rows(suite: Suite, rows: Path) -> Iterator[Callable[[WithReplies],
     attach_read_sets = suite.caller.read_set_attacher()
     with row_writer(root / rows) as add:
         yield lambda row: add(attach_read_sets(row))
-    if (root / rows).stat().st_size:  # the new rows' replies came from the cache, so no stage need read them back in
+    if has_rows(root / rows):  # the new rows' replies came from the cache, so no stage need read them back in
         cache.note_refilled(rows, digest_path(root / rows))
 
 

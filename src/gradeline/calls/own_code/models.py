@@ -3,7 +3,6 @@
 import json
 import logging
 import os
-import shlex
 import subprocess
 import tempfile
 import threading
@@ -24,6 +23,7 @@ from gradeline.calls.own_code.pool import MOST_PROCESSES
 from gradeline.calls.own_code.tracker import Tracker
 from gradeline.calls.replies import reply_from_own_code
 from gradeline.calls.secrets import Secrets
+from gradeline.common.commands import split_command
 from gradeline.common.errors import GradelineError
 from gradeline.common.hashes import digest
 from gradeline.common.wording import one_line
@@ -125,7 +125,7 @@ class CommandModel(OwnCodeModel):
 
     def __init__(self, own_code: OwnCode, name: str) -> None:
         super().__init__(own_code, name)
-        self.argv = shlex.split(self.spec)
+        self.argv = split_command(self.spec)
         if not self.argv:
             raise GradelineError("'command:' names no command")
 

@@ -11,6 +11,7 @@ from gradeline.pages.packing import pack_to_fit
 from gradeline.project.project import Project
 from gradeline.project.runs import Run
 from gradeline.reports import figures
+from gradeline.reports.changed_inputs import input_changes
 from gradeline.reports.history import accepted_baselines
 from gradeline.reports.page.cases import CaseViews, ShownCase
 from gradeline.reports.page.changes import Changes, find_changes
@@ -18,7 +19,6 @@ from gradeline.reports.page.judge import MOST_DISAGREEMENTS, criterion_rows, sho
 from gradeline.reports.page.probes import probe_examples
 from gradeline.reports.page.rubrics import RunRubrics
 from gradeline.reports.page.samples import CriterionList, ShownCriterion
-from gradeline.reports.summary import input_changes
 
 
 class PageData(Struct):
