@@ -96,6 +96,16 @@ def verify(junit: Path | None) -> None:
 
 
 @main.command()
+@click.option("--baseline", metavar="REV", help="Whose baseline to keep, if both sides accepted one.")
+@click.option("--run/--no-run", default=True, help="Also run the pipeline, and add its results.")
+def resolve(baseline: str | None, run: bool) -> None:
+    """Settle conflicts in the results after a merge or rebase, and run again."""
+    from gradeline.cli import resolving
+
+    resolving.resolve(baseline, run=run)
+
+
+@main.command()
 def drift() -> None:
     """Sample the target and judge afresh, and fail if they have moved from the baseline. Changes no file."""
     from gradeline.cli.drift import check_drift

@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 
 import click
@@ -10,15 +11,25 @@ import click
 from gradeline.common.errors import GradelineError
 
 
-def dvc(folder: Path, *arguments: str) -> str:
+def _run_dvc(folder: Path, arguments: Sequence[str], *, capture: bool) -> "subprocess.CompletedProcess[str]":
     # Stages call `python`, which must be this one even where its environment is not activated.
     path = os.pathsep.join([str(Path(sys.executable).parent), os.environ.get("PATH", "")])
     environment = os.environ | {"PATH": path, "DVC_NO_ANALYTICS": "1"}
     command = [sys.executable, "-m", "dvc", *arguments]
-    done = subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True, check=False)
+    return subprocess.run(command, cwd=folder, env=environment, capture_output=capture, text=True, check=False)
+
+
+def dvc(folder: Path, *arguments: str) -> str:
+    """Returns what it prints, and raises an error if it fails."""
+    done = _run_dvc(folder, arguments, capture=True)
     if done.returncode:
         raise GradelineError(f"`dvc {' '.join(arguments)}` failed:\n{done.stdout}{done.stderr}".strip())
     return done.stdout
+
+
+def dvc_in_view(folder: Path, *arguments: str) -> bool:
+    """Lets it print to the terminal. Returns whether it succeeded."""
+    return _run_dvc(folder, arguments, capture=False).returncode == 0
 
 
 def confirm_at_terminal(question: str) -> None:
