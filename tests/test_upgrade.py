@@ -51,7 +51,14 @@ def test_a_teams_own_edits_survive(tmp_path):
     repo = released("essays", tmp_path)
     repo.replace("dvc.yaml", "  tripwire:\n", "  ours:  # our own stage\n    cmd: echo ours\n  tripwire:\n")
     repo.write("requirements.txt", repo.read("requirements.txt") + "our-package==1\n")
+    workflow = ".github/workflows/gradeline.yml"
+    repo.replace(workflow, "  verify:\n    runs-on: ubuntu-latest", "  verify:\n    runs-on: our-runner")
     repo.run("gradeline", "upgrade", "--no-run")
+    assert repo.read(workflow) == (HOME / workflow).read_text().replace("ubuntu-latest", "our-runner", 1)
+    assert repo.read("src/run.py") == (HOME / "src/run.py").read_text()
+    assert (repo.path / ".github/workflows/gradeline-drift.yml").exists()
+    assert repo.run("git", "check-attr", "merge", "dvc.lock") == "dvc.lock: merge: unset\n"
+    assert not (repo.path / "data/run/stamps").exists()
     pipeline, current = (yaml.safe_load(text) for text in (repo.read("dvc.yaml"), (HOME / "dvc.yaml").read_text()))
     assert pipeline["stages"].pop("ours") == {"cmd": "echo ours"}
     assert pipeline == current
@@ -59,6 +66,15 @@ def test_a_teams_own_edits_survive(tmp_path):
     assert "&rows {cache: false" in repo.read("dvc.yaml")
     assert "our-package==1" in repo.read("requirements.txt")
     assert "gradeline==0.1.0" not in repo.read("requirements.txt")
+
+
+def test_a_workflow_whose_edits_clash_is_kept(tmp_path):
+    repo, workflow = released("essays", tmp_path), ".github/workflows/gradeline.yml"
+    repo.replace(workflow, "on: pull_request", "on: [pull_request, push]")
+    ours = repo.read(workflow)
+    assert "your edits clash" in repo.run("gradeline", "upgrade", "--no-run")
+    assert repo.read(workflow) == ours
+    assert repo.read(f"{workflow}.new") == (HOME / workflow).read_text()
 
 
 def test_a_plain_repro_works_too_and_the_old_baseline_still_catches_a_regression(tmp_path):
