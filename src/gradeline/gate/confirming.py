@@ -56,7 +56,7 @@ class Confirmation:
             old, _ = self.sampler.sample(old=[Draw(case.id, SINGLE_SAMPLE) for case in cases], new=[])
             for position, case in enumerate(cases):
                 outcomes = old if isinstance(old, Skipped) else old[position : position + 1]
-                if usable := self._usable(case, outcomes):
+                if usable := self._take_old_samples(case, outcomes):
                     case.old_sample = usable[0]
 
     def _settle(self, suspects: Suspects, active: list[Suspect]) -> None:
@@ -109,14 +109,15 @@ class Confirmation:
             case.resampled += own_new
             own_old = None
             if in_pairs:
-                own_old = self._usable(case, old if isinstance(old, Skipped) else [next(old_outcomes) for _ in own_new])
+                given = old if isinstance(old, Skipped) else [next(old_outcomes) for _ in own_new]
+                own_old = self._take_old_samples(case, given)
             if own_old and case.rounds is not None:
                 case.rounds.append([Pair(*sides) for sides in zip(own_old, own_new, strict=True)])
             else:
                 case.pairs_have_ended = case.rounds is not None
 
-    def _usable(self, case: CaseEvidence, old: list[Outcome] | Skipped) -> list[Outcome] | None:
-        """The old side's samples of a case, unless they cannot stand for the baseline's target."""
+    def _take_old_samples(self, case: CaseEvidence, old: list[Outcome] | Skipped) -> list[Outcome] | None:
+        """Returns them if they can stand for the baseline's target. Otherwise it notes that the old side is lost."""
         if not isinstance(old, Skipped) and (2 * count("error", old) <= len(old) or count("error", case.accepted)):
             return old
         case.lost_old_side = True

@@ -38,8 +38,11 @@ class Streak(NamedTuple):
         """None once the case is cleared."""
         against = sum(sample.status in self.against for sample in samples)
         skipped = sum(sample.status in self.skipped for sample in samples)
-        needed = {0: self.needed, 1: self.needed_after_a_pass}.get(len(samples) - against - skipped)
-        return None if needed is None or skipped >= needed else max(0, needed - against)
+        in_favour = len(samples) - against - skipped
+        needed = self.needed_after_a_pass if in_favour else self.needed
+        if in_favour > 1 or needed is None or skipped >= needed:
+            return None
+        return max(0, needed - against)
 
     def state(self, samples: Sequence[Outcome]) -> State:
         still_needed = self.still_needed(samples)
@@ -53,7 +56,8 @@ def streak_of(before: Sequence[Outcome], cases: int, alpha: float, *, forgiving:
     graded = passes(before)
     if len(graded) < 2:
         return None
-    ways_to_trip = cases * (KINDS_OF_STREAK + forgiving)
+    kinds = KINDS_OF_STREAK + 1 if forgiving else KINDS_OF_STREAK
+    ways_to_trip = cases * kinds
     needed = streak_needed(ways_to_trip, len(graded), alpha)
     if len(graded) < len(before):
         return Streak(needed, ("fail",), skipped=("error",)) if all(graded) else None

@@ -35,7 +35,7 @@ def _detectable_drop(comparison: Comparison, alphas: Alphas, moved_both_ways: in
 
 def _is_tolerated(params: Gate, broken: list[Suspect]) -> bool:
     has_must_pass = any(tag in params.must_pass for suspect in broken for tag in suspect.case.tags)
-    return 0 < params.max_broken >= len(broken) and not has_must_pass
+    return len(broken) <= params.max_broken and not has_must_pass
 
 
 def _broken_reason(broken: list[Suspect], unconfirmed: int) -> Reason:
