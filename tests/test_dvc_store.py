@@ -72,6 +72,21 @@ def test_a_teammate_pulls_any_version_of_the_data_and_pays_nothing(private, serv
         assert clone.changes() == ""
 
 
+def test_a_run_on_data_that_was_not_pulled_is_refused(private, tmp_path):
+    clone = private.clone(tmp_path / "clone")
+    clone.run("dvc", "pull")
+    private.cases(*cases(6))
+    private.repro()
+    private.commit()
+    private.run("dvc", "push")
+    clone.run("git", "pull", "-q")
+    assert "may not have been pulled" in clone.repro(ok=False)
+    clone.run("git", "restore", "data/cases.dvc")
+    clone.run("dvc", "pull")
+    clone.repro()
+    assert len(clone.rows("grades")) == 6
+
+
 def test_a_queued_experiment_works_there_too(private):
     private.run("dvc", "exp", "run", "--queue", "--name", "again", "-S", "generate.seed=1")
     private.run("dvc", "exp", "run", "--run-all")

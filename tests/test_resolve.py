@@ -45,10 +45,10 @@ def two_people(first, tmp_path, server, *, accept=False, dvc=False):
     return second
 
 
-@pytest.mark.parametrize(
-    ("join", "finish"),
-    {"merge": "git commit", "rebase": "git rebase --continue", "merge --squash": "git commit"}.items(),
-)
+FINISHES = {"merge": "git commit", "rebase": "git rebase --continue", "merge --squash": "git commit"}
+
+
+@pytest.mark.parametrize(("join", "finish"), FINISHES.items())
 def test_one_command_settles_the_results_and_nothing_is_paid_again(repo, server, tmp_path, join, finish):
     second = two_people(repo, tmp_path, server)
     paid = len(server.asked)

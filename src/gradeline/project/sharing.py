@@ -1,4 +1,4 @@
-"""What would work on this machine and fail in a teammate's clone or in CI. It is said before the commit."""
+"""Where this machine's copy of a suite differs from what teammates and CI have. It is said before the commit."""
 
 import shlex
 from collections.abc import Iterator
@@ -6,8 +6,9 @@ from configparser import ConfigParser
 from pathlib import Path
 from urllib.parse import urlsplit
 
+from gradeline.common.errors import GradelineError
 from gradeline.common.files import read_text
-from gradeline.common.git import git_names
+from gradeline.common.git import git, git_names
 from gradeline.common.wording import counted
 from gradeline.project import layout
 from gradeline.project.project import Project
@@ -83,3 +84,16 @@ def problems_in_a_clone(project: Project) -> Iterator[str]:
         )
     if project.pipeline.private:
         yield from _remote_problems(project)
+
+
+def refuse_data_that_was_not_pulled(project: Project) -> None:
+    """DVC takes a stale copy of its data for an edit, and points back at it. That would drop a teammate's cases."""
+    data = project.params.data
+    pointers = [name for name in (f"{data.cases}.dvc", f"{data.labels}.dvc") if (project.root / name).is_file()]
+    for name in git_names(project.root, "ls-files", "--modified", paths=pointers) if pointers else ():
+        blob = git(project.root, "hash-object", "--", name)
+        if git(project.root, "log", "-1", "--format=%h", f"--find-object={blob}", "--", name):
+            raise GradelineError(
+                f"{name.removesuffix('.dvc')} is as it was in an earlier commit, so it may not have been pulled. "
+                f"Run `git restore {name}` and `dvc pull`. If you mean to go back to it, run `git add {name}`."
+            )

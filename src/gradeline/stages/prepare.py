@@ -17,6 +17,7 @@ from gradeline.project.baseline_folder import finish_swap
 from gradeline.project.freshness import Freshness
 from gradeline.project.project import Project
 from gradeline.project.results import write_rows
+from gradeline.project.sharing import refuse_data_that_was_not_pulled
 from gradeline.project.stamps import refuse_newer_results
 from gradeline.reports.figures import ungraded_in_words
 from gradeline.stages.shared import StageResult
@@ -60,6 +61,7 @@ def _refuse_unrecordable_experiment(project: Project) -> None:
 
 def run(project: Project) -> StageResult:
     _refuse_unrecordable_experiment(project)
+    refuse_data_that_was_not_pulled(project)
     suite, labels, ungraded, notices, named_files = read_inputs(Caller(project, in_stage=True))
     refuse_newer_results(project.files)
     suite.caller.budget.start_afresh()  # a run starts here

@@ -34,7 +34,6 @@ def _settle(suite: Project, sides: Sides, baseline: str | None) -> None:
 
 def _run_again(suite: Project) -> str:
     """Returns the verdict."""
-    check_out_data(suite)
     has_finished = dvc_in_view(suite.root, "repro")
     try:
         Freshness(suite, in_any_clone=True).require_current()
@@ -77,6 +76,8 @@ def resolve(baseline: str | None, *, run: bool) -> None:
             f"The conflicts in {named(own, 30)} are yours to settle. "
             "Then `git add` those files, and run `gradeline resolve` again."
         )
+    for suite in suites:
+        check_out_data(suite)
     if not run:
         say("Run `dvc repro`, and add its results.")
         return
