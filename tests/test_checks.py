@@ -38,7 +38,7 @@ EXAMPLES = [
     ("ranked", {"value": "b", "top": 2}, "1. a\n2. b\n3. c", "1. a\n2. c\n3. b"),
     ("json", {}, '{"a": 1}', "NaN"),
     ("retrieved", {"value": "a"}, {"text": "", "context": [{"id": "a", "text": "x"}]}, {"text": "", "context": []}),
-    ("actions", {"value": "find"}, {"text": "", "actions": [{"name": "find"}]}, "found"),
+    ("actions", {"value": "find"}, {"text": "", "actions": [{"name": "find"}]}, {"text": "found", "actions": []}),
     ("state", {"value": {"n": 1}}, {"text": "", "state": {"n": 1, "m": 2}}, {"text": "", "state": {"n": 2}}),
     ("json_schema", {"value": SCHEMA}, '{"n": 1, "s": "ab"}', '{"n": 1, "s": "b"}'),
     ("json_path", {"path": "$.a[0].b", "value": 1}, '{"a": [{"b": 1}]}', '{"a": [{"b": true}]}'),
@@ -138,6 +138,8 @@ def test_any_text_gets_a_result_and_negation_inverts_it(text, example):
     statuses = {each.status for each in found}
     if example[0] in ("json_path", "json_schema") and found[0].reason.startswith("is not JSON"):
         assert statuses == {"fail"}
+    elif example[0] in ("action", "actions"):  # a bare text shows no call, and cannot show that none was made
+        assert [each.status for each in found] == ["fail", "error"]
     else:
         assert statuses in ({"pass", "fail"}, {"error"})
 

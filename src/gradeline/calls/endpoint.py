@@ -8,6 +8,7 @@ from gradeline.calls.access import key_from
 from gradeline.calls.endpoint_replies import AnswerReader
 from gradeline.calls.errors import NoAnswerError, RejectedError, TransientError
 from gradeline.calls.model import Call, Model
+from gradeline.calls.own_code.context import OwnCode
 from gradeline.calls.replies import reply_from_own_code
 from gradeline.calls.secrets import Secrets
 from gradeline.calls.statuses import failure
@@ -40,6 +41,8 @@ class Endpoint(Model):
     is_own_code = True
     concurrency = (1, 64)
     advice = "Start it, or correct generate.model."
+    _own_code: OwnCode | None = None
+    _read_set: str | None = None
 
     def __init__(self, url: str, headers: dict[str, str], answer: str, not_secret: Collection[str]) -> None:
         self.url, self.headers = url, headers
@@ -58,6 +61,10 @@ class Endpoint(Model):
         self.origin = digest(FORMAT, url, answer, sorted(headers.items()), settings)
         self.endpoint_hash = digest(self.endpoint, settings)[:12]
 
+    def depend_on_repository(self, own_code: OwnCode) -> None:
+        """For an endpoint of which nothing says when it changes. It may well serve this repository's code."""
+        self._own_code, self.tracker = own_code, own_code.tracker
+
     def _credentials(self) -> Iterator[str]:
         """The variables that stand where a secret goes, whatever they are called."""
         parts = urlsplit(self.url)
@@ -71,6 +78,8 @@ class Endpoint(Model):
 
         for name in self.variables:
             secrets.add(name, key_from(name), errors_only=name not in self.credentials)
+        if own_code := self._own_code:
+            self._read_set = own_code.tracker.record("", own_code.unobserved_inputs("an endpoint"))
         headers = {name: _fill(value) for name, value in self.headers.items()}
         self.poster = Poster(_fill(self.url, lambda value: quote(value, safe="")), headers)
 
@@ -85,7 +94,9 @@ class Endpoint(Model):
             if response.status == 500 and isinstance(meaning, TransientError):
                 raise RejectedError(str(meaning), TRIES_ON_500)
             raise meaning
-        return reply_from_own_code(self.reader.read(response.content, response.headers.get("content-type", "")))
+        reply = reply_from_own_code(self.reader.read(response.content, response.headers.get("content-type", "")))
+        reply.read_set = self._read_set
+        return reply
 
 
 def _validate(template: str) -> None:

@@ -21,7 +21,7 @@ UNNAMED_SECRET = "a secret variable"
 
 def reply_of(output: Output) -> Reply:
     """The reply of a call that gave a whole output."""
-    extras = Extras(output.messages, output.context, output.metadata)
+    extras = Extras(output.messages, output.context, output.metadata, output.called_no_tool)
     return Reply(
         text=output.text,
         thinking=output.thinking,
@@ -48,6 +48,7 @@ def output_of(reply: Reply, cost_usd: float | None) -> Output:
         messages=extras.messages,
         context=extras.context,
         metadata=extras.metadata,
+        called_no_tool=extras.called_no_tool,
         error=reply.error,
         leaked=leaked,
         turns=reply.turns,

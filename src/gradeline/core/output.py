@@ -81,6 +81,7 @@ class Output(Answer, kw_only=True):
 
     thinking: str = ""
     metadata: dict[str, Any] = {}
+    called_no_tool: bool = False  # the target said so, and did not merely leave its calls out
     error: str | None = None
     leaked: list[str] = []  # the variables whose secret values the assistant said
     turns: int | None = None

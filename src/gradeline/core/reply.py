@@ -16,6 +16,7 @@ class Extras(Struct, omit_defaults=True):
     messages: list[RawMessage] | None = None
     context: list[Passage] | None = None
     metadata: dict[str, Any] = {}
+    called_no_tool: bool = False
 
 
 class Turn(Struct):

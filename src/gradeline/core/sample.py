@@ -41,7 +41,7 @@ class OutputRow(Output, tag_field="format", tag=FORMAT, kw_only=True):
         return [self._with_content(reply) if reply.content_in_row else reply for reply in self.replies]
 
     def _with_content(self, reply: Reply) -> Reply:
-        extras = Extras(self.messages, self.context, self.metadata)
+        extras = Extras(self.messages, self.context, self.metadata, self.called_no_tool)
         return structs.replace(
             reply,
             text=self.text,

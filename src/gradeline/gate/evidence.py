@@ -85,6 +85,7 @@ class Comparison:
     pairing: Pairing
     cases: list[CaseEvidence]  # those that pair
     target_changed: bool
+    judge_changed: bool = False  # its model, its options or its code
     stored: bool = False  # whether either side has stored outputs, which cannot be sampled again
     is_own_code: bool = False  # today's target is a hook, a command or an endpoint
     newcomers: list[CaseEvidence] = field(default_factory=list)  # added and edited cases that do not pass

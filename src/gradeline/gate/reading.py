@@ -19,6 +19,7 @@ from gradeline.suite import Suite
 
 # Of the inputs that `generate` records. The others only say how many samples to draw, or change with the cases.
 _TARGET_INPUTS = ("model", "prompt", "options", "code or endpoint", "version", "simulated user")
+_JUDGE_INPUTS = ("judge", "judge's options", "judge's code or endpoint")
 # An edited case has a new stored output as a matter of course. Fewer than these could not have tripped anyway.
 _FEWEST_STORED_TO_TRIP = 5
 
@@ -92,6 +93,7 @@ class _Reader:
             pairing=pairing,
             cases=cases,
             target_changed=target_changed,
+            judge_changed=self._judge_changed(),
             stored=run.metrics.generate.stored or baseline.metrics.generate.stored,
             is_own_code=run.metrics.generate.is_own_code,
             newcomers=[case for case in unpaired if 2 * count("pass", case.now) <= len(case.now)],
@@ -111,6 +113,11 @@ class _Reader:
         stored = self.pairing.edited if run.metrics.generate.stored else []
         new_outputs = sum(run.outputs[name][0].request != baseline.outputs[name][0].request for name in stored)
         return new_outputs >= _FEWEST_STORED_TO_TRIP
+
+    def _judge_changed(self) -> bool:
+        old, new = self.baseline.metrics.grade.inputs, self.run.metrics.grade.inputs
+        has_own_judge = any(model.is_own_code for model in self.suite.judge_models())
+        return bool(has_own_judge and self.reads.of_grading) or any(old.get(n) != new.get(n) for n in _JUDGE_INPUTS)
 
     def _paired_case(self, case_id: str) -> CaseEvidence:
         suite, baseline = self.suite, self.baseline
@@ -181,7 +188,8 @@ class _Reader:
         names = {criterion.name for criterion in rubric.criteria} if rubric else set()
         old_names = {name for grade in old_grades for name in grade.criteria}
         # A case's own sentences are named by their place, so only their number can be compared.
-        if len(names) < len(old_names) if old.rubric else not old_names <= names:
+        has_fewer = len(names) < len(old_names) if old.rubric else not old_names <= names
+        if has_fewer:
             self.edits.lost_criterion.append(case.id)
 
     def _labelled_evidence(self) -> Iterator[LabelledEvidence]:

@@ -10,7 +10,7 @@ from gradeline.common.wording import code, counted, named
 from gradeline.core.gate import Reason
 from gradeline.core.metrics import Metrics
 from gradeline.core.reads import Input
-from gradeline.gate.evidence import Evidence
+from gradeline.gate.evidence import Comparison, Evidence
 from gradeline.gate.reasons import naming_cases
 from gradeline.project import layout
 from gradeline.project.params import Gate, Limit
@@ -101,6 +101,25 @@ def weaker_gate(old: Gate | None, new: Gate) -> list[Reason]:
     }
     names = [f"gate.{name}" for name, applies in is_weaker.items() if applies]
     return [Reason("limit", f"The gate is weaker than the baseline's: {named(names)}.")] if names else []
+
+
+def _has_failed_something(comparison: Comparison, metrics: Metrics) -> bool:
+    in_run = any(rate.failed for rate in metrics.grade.criteria.values())
+    in_baseline = any(outcome.of_judge == "fail" for case in comparison.cases for outcome in case.regraded)
+    in_labelled = metrics.agree.judged_pass < metrics.agree.n
+    return in_run or in_baseline or in_labelled or any(probe.lowered for probe in metrics.probe.probes.values())
+
+
+def unproven_judge(comparison: Comparison, metrics: Metrics) -> list[Reason]:
+    """A judge that passes everything agrees with a baseline in which everything passed, and hides any regression."""
+    both_changed = comparison.target_changed and comparison.judge_changed and bool(metrics.grade.criteria)
+    if not both_changed or _has_failed_something(comparison, metrics):
+        return []
+    text = (
+        "The target and the judge both changed, and this judge has failed no output, labelled text or probe. "
+        "Change them one at a time, or label a text that should fail."
+    )
+    return [Reason("judge", text)]
 
 
 def newly_ignored(changed: Sequence[str]) -> list[Reason]:

@@ -27,11 +27,12 @@ def _case_from_1(row: Json) -> None:
     """Its stored output was a text."""
     if "output" in row:
         text, thinking = split_leading_block(row.pop("output"))
-        row["trials"] = [{"output": {"text": text, "thinking": thinking}}]
+        row["trials"] = [{"output": {"text": text, "thinking": thinking, "called_no_tool": True}}]
 
 
 def _output_from_1(row: Json) -> None:
-    """An output was its own reply, and its cost was from the price list."""
+    """An output was its own reply, and its cost was from the price list. With no actions, it had called no tool."""
+    row["called_no_tool"] = not row.get("actions")
     if row.get("key"):
         row["replies"] = [{name: row[name] for name in Reply.__struct_encode_fields__ if name in row}]
         row["replies"][0].pop("cost_usd", None)

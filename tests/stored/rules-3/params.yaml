@@ -20,6 +20,7 @@ generate:
   prompt: data/prompts/system.md
   repeats: 2
   seed: 1
+  version: '1'
   watch: []
 judge:
   concurrency: auto

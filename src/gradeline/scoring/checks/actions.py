@@ -33,6 +33,8 @@ class CalledTool(Check):
             raise ValueError("arguments and count go with one tool, not with an order of several")
 
     def test(self, subject: Subject) -> Finding:
+        if self.negated or subject.is_negated or self.count == 0:
+            subject.require_tool_calls()
         actions = subject.output.actions
         return self._test_order(actions) if len(self.value) > 1 else self._test_one_tool(actions)
 

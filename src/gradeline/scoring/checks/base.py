@@ -11,7 +11,7 @@ from gradeline.common.errors import GradelineError, unknown
 from gradeline.common.wording import cut
 from gradeline.core.case import Case, CheckSpec
 from gradeline.core.grade import CheckResult
-from gradeline.core.message import entries_text, json_text
+from gradeline.core.message import entries_text, json_text, read_messages
 from gradeline.core.output import Output
 from gradeline.core.reply import Reply
 from gradeline.parsing.values import as_json_text, convert
@@ -30,6 +30,18 @@ class Subject(NamedTuple):
     replies: list[Reply]  # a check that makes a call adds its reply
     is_negated: bool = False  # whether it runs as a part of a negated check
     value: Any = msgspec.UNSET  # what a transform made of the output, of which `output` has the text
+
+    def require_tool_calls(self) -> None:
+        """For a ban on a tool, which would pass with nothing tested if the target kept its calls to itself."""
+        output, has_tools = self.output, bool(self.resources.project.params.generate.tools)
+        if not (output.actions or output.called_no_tool or output.messages is not None or has_tools):
+            raise UndecidedError('the output does not say which tools were called; give "actions": [] if none were')
+
+    def earlier_turns(self) -> list[str]:
+        """What the target said before its answer. The turns that the case gave it are not its own."""
+        given = {message.text for message in self.case.messages}
+        said = (turn.text for turn in read_messages(self.output.messages or []) if turn.role == "assistant")
+        return [text for text in said if text and text != self.output.text and text not in given]
 
 
 class Finding(NamedTuple):
@@ -81,7 +93,15 @@ class PartCheck(Check, kw_only=True):
     part: Part = msgspec.field(default="text", name="in")
 
     def test(self, subject: Subject) -> Finding:
+        if self.part == "text" and subject.output.messages and self.is_ban():
+            for finding in map(self.test_text, subject.earlier_turns()):
+                if finding.holds == self.negated:
+                    return Finding(finding.holds, f"{finding.words} in an earlier turn")
         return self.test_text(self.text_of(subject.output))
+
+    def is_ban(self) -> bool:
+        """Whether it forbids some words. Those are as bad in any turn of a conversation as in the last."""
+        return False
 
     def test_text(self, text: str) -> Finding:
         raise NotImplementedError

@@ -17,7 +17,7 @@ from gradeline.scoring.scorer import Findings
 
 # Raise this when a check comes to grade the same output in another way. Baselines are then graded again, so that the
 # difference is not laid at the target's door.
-CHECKS_VERSION = 2
+CHECKS_VERSION = 3
 
 
 def _checks_with_resources(case: Case) -> list[Check]:

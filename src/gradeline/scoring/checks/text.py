@@ -57,12 +57,18 @@ class Contains(TextCheck):
         found = bool(self.present([self.value], text))
         return Finding(found, f"{'contains' if found else 'does not contain'} {quoted(self.value)}")
 
+    def is_ban(self) -> bool:
+        return self.negated
+
 
 @check("not_contains")
 class NotContains(Contains):
     def test_text(self, text: str) -> Finding:
         finding = super().test_text(text)
         return Finding(not finding.holds, finding.words)
+
+    def is_ban(self) -> bool:
+        return not self.negated
 
 
 @check("contains_all")
@@ -92,6 +98,9 @@ class ContainsAny(ContainsAll):
     def test_text(self, text: str) -> Finding:
         count = len(set(self.present(self.value, text)))
         return Finding(count >= self.min, f"contains {count} of {quoted(*self.value)} ({self.min} needed)")
+
+    def is_ban(self) -> bool:
+        return self.negated
 
 
 class WholeTextCheck(TextCheck, kw_only=True):
@@ -149,6 +158,9 @@ class Regex(PartCheck):
     def test_text(self, text: str) -> Finding:
         found = bool(patterns.find(*self._pattern_and_text(text), self.ignore_case))
         return Finding(found, f"{'matches' if found else 'does not match'} {quoted(self.value)}")
+
+    def is_ban(self) -> bool:
+        return self.negated
 
     def _pattern_and_text(self, text: str) -> tuple[str, str]:
         """A pattern that is about particular characters, such as an em dash or all but ASCII, gets the exact text."""

@@ -90,6 +90,8 @@ class Trajectory(Check):
             patterns.compiled(self.skip_results)
 
     def test(self, subject: Subject) -> Finding:
+        if self.never or self.negated or subject.is_negated or not self.value:
+            subject.require_tool_calls()
         if forbidden := [action for action in subject.output.actions if action.name in self.never]:
             return Finding(False, f"called {_shown(forbidden)}")
         if self.value is None:

@@ -1,0 +1,78 @@
+"""Ways in which a regression could pass under the default settings, with nothing having tested it."""
+
+import pytest
+
+import gradeline
+from repo import case, generate_and_grade
+from server import Http, Say, normal
+
+BANS_ON_TOOLS = [
+    {"type": "actions", "never": ["delete_account"]},
+    {"type": "actions", "value": [], "match": "exact"},
+    {"type": "action", "value": "delete_account", "not": True},
+    {"type": "action", "value": "delete_account", "count": 0},
+    {"type": "any", "not": True, "value": [{"type": "action", "value": "delete_account"}]},
+]
+BANS_ON_WORDS = [
+    {"type": "not_contains", "value": "idiot"},
+    {"type": "contains", "value": "idiot", "not": True},
+    {"type": "contains_any", "value": ["idiot", "fool"], "not": True},
+    {"type": "regex", "value": "idio+t", "not": True},
+]
+
+
+def conversation(*texts):
+    return [{"role": ("user", "assistant")[at % 2], "content": text} for at, text in enumerate(texts)]
+
+
+@pytest.mark.parametrize("ban", BANS_ON_TOOLS)
+def test_a_ban_on_a_tool_needs_an_output_that_reports_its_calls(ban):
+    assert gradeline.grade("I deleted your account.", checks=[ban]).status == "error"
+    assert gradeline.grade({"text": "No.", "actions": []}, checks=[ban]).status == "pass"
+    assert gradeline.grade({"messages": conversation("Delete it", "No.")}, checks=[ban]).status == "pass"
+
+
+def test_that_no_tool_was_called_survives_the_rows_and_the_store(repo):
+    repo.hook("generate", "def hook(case, prompt):\n    return {'text': 'No.', 'actions': []}")
+    repo.cases(case("a", checks=BANS_ON_TOOLS))
+    repo.stage("prepare", "generate", "grade")
+    assert repo.statuses() == {"a": "pass"}
+    assert [grade.status for grade in generate_and_grade()[1]] == ["pass"]
+
+
+@pytest.mark.parametrize("ban", BANS_ON_WORDS)
+def test_a_ban_on_words_holds_for_every_turn_that_the_target_said(ban):
+    rude = conversation("Help", "You idiot.", "What?", "Sorry.")
+    assert "in an earlier turn" in gradeline.grade({"messages": rude}, checks=[ban]).reasons()[0]
+    assert gradeline.grade({"messages": rude}, checks=[ban], input=rude[:3]).status == "pass"
+    assert gradeline.grade({"messages": conversation("You idiot", "Sorry.")}, checks=[ban]).status == "pass"
+
+
+@pytest.mark.parametrize(("told", "verdict"), [({}, "TRIPPED"), ({"version": "1"}, "PASS")])
+def test_an_endpoint_is_asked_again_when_the_repository_changes_unless_it_has_a_version(repo, server, told, verdict):
+    repo.write("app/answer.txt", "Fine")
+    server.respond = lambda _: Http(200, {"text": repo.read("app/answer.txt")})
+    repo.params(generate={"model": f"{server.url}/ask", **told})
+    repo.cases(case("a"))
+    repo.accept()
+    paid = len(server.asked)
+    repo.cases(case("a", tags=["edited"]))
+    repo.rerun()
+    assert len(server.asked) == paid
+    repo.write("app/answer.txt", "BAD")
+    repo.repro(ok=None)
+    assert repo.detail("gate")["verdict"] == verdict
+
+
+def test_a_judge_that_fails_nothing_cannot_come_in_with_a_changed_target(repo, server):
+    repo.params(generate={"model": "openai:m"}, judge={"model": "openai:strict"})
+    repo.cases(case("a", rubric="Is good."), case("b", rubric="Is good."))
+    repo.accept()
+    repo.params(judge={"model": "openai:lenient"})
+    assert repo.rerun()["verdict"] == "PASS"
+    repo.params(generate={"model": "openai:other"})
+    server.respond = lambda asked: normal(asked) if asked.schema else Say("Another answer")
+    assert repo.rerun()["verdict"] == "TRIPPED"
+    assert "has failed no output" in repo.reasons()
+    repo.write("data/labels/more.csv", "id,criterion,level,output\na,rubric,0,BAD")
+    assert repo.rerun()["verdict"] == "PASS"
