@@ -16,6 +16,8 @@ from repo import HOME, inputs
 
 PAGES = [HOME / "README.md", *sorted((HOME / "docs").glob("*.md"))]
 WALKS = [HOME / "docs/rag.md", HOME / "docs/agents.md"]
+TUTORIAL = HOME / "docs/tutorial.md"  # test_tutorial.py follows it
+OTHERS = [page for page in PAGES if page not in (*WALKS, TUTORIAL)]
 FENCE = re.compile(r"^```(\w+) ?(.*)\n((?s:.*?))^```$", re.MULTILINE)
 
 
@@ -49,10 +51,12 @@ def test_a_walk_from_a_blank_suite_ends_at_a_gate(page, repo, server):
     assert [row["criteria"] != {} for row in repo.rows("grades")] == [True]
 
 
-@pytest.mark.parametrize("page", [p for p in PAGES if examples(p) and p not in WALKS], ids=lambda page: page.name)
+@pytest.mark.parametrize("page", [p for p in OTHERS if examples(p)], ids=lambda page: page.name)
 def test_a_pages_examples_work(page, support, monkeypatch):
     monkeypatch.chdir(support.path)
     for language, use, text in examples(page):
+        if use == "afresh":  # it does not build on the examples above it
+            support.run("git", "reset", "--hard")
         if use.startswith("file="):
             support.write(name := use.removeprefix("file="), text)
             assert not name.startswith("rubrics") or Rubrics(support.path, name).load(name).criteria
