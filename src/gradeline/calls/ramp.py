@@ -12,7 +12,7 @@ SLACK_SECONDS = 0.005
 # A round's mean time over the unloaded one: up to these it is unloaded, may still grow, and may stay as it is.
 UNLOADED, GROWING, BEARABLE = 1.1, 1.3, 1.4
 FAILURE_SHARE, FAILURE_COUNT = 0.1, 3
-CALM_TIMES_KEPT = 200
+UNLOADED_TIMES_KEPT = 200
 MOST_PATIENCE = 16  # rounds between tries at a level that was too high
 
 
@@ -35,7 +35,7 @@ class Ramp:
         self.level = 1
         self.ceiling: int | None = None  # set once load has made calls fail
         self.usual_failure_share = 0.0
-        self._calm: deque[float] = deque(maxlen=CALM_TIMES_KEPT)  # times under no load
+        self._unloaded_times: deque[float] = deque(maxlen=UNLOADED_TIMES_KEPT)
         self._growth = FIRST_GROWTH
         self._patience, self._rounds_to_wait = 1, 0
         self._level_at_cut: float = inf  # at which calls were last seen to queue
@@ -47,10 +47,11 @@ class Ramp:
         return self.ceiling or self.level * self._growth
 
     def has_unusual_failures(self, results: Round) -> bool:
-        """Overload fails many calls at once. A few scattered failures are the code's own, and are believed."""
-        expected = self.usual_failure_share * (results.failures + len(results.seconds))
+        """Whether so many calls failed at once that load may be the cause. Scattered failures are the code's own."""
+        calls = results.failures + len(results.seconds)
+        expected = self.usual_failure_share * calls
         excess = results.failures - expected - 2 * sqrt(expected)
-        is_dense = excess >= FAILURE_COUNT or excess >= FAILURE_SHARE * (results.failures + len(results.seconds))
+        is_dense = excess >= FAILURE_COUNT or excess >= FAILURE_SHARE * calls
         return self.level > 1 and results.failures > 0 and is_dense
 
     def failures_were_load(self, successes: int) -> None:
@@ -65,32 +66,51 @@ class Ramp:
         if not results.seconds:
             return False
         if self.level == 1 or self._cut_did_not_help(results):
-            self._calm.extend(results.seconds)
-        if self.level == 1 and fmean(self._calm) < TOO_QUICK_TO_GAIN:
+            self._unloaded_times.extend(results.seconds)
+        if self.level == 1 and self._is_too_quick_to_gain():
             return False
         slowdown = self._slowdown(results.seconds)
         # Where a time budget is at stake, even a short queue is too long.
-        if self.level > 1 and slowdown > (UNLOADED if results.over_budget else BEARABLE):
+        most_slowdown = UNLOADED if results.over_budget else BEARABLE
+        if self.level > 1 and slowdown > most_slowdown:
             self._cut(results, slowdown)
             return True
-        if results.over_budget and self.level > max(1, self._level_at_cut / 2):
-            # So near a level that queued, one call can have waited without moving the round's mean.
-            self.level, self._rounds_to_wait = max(1, int(self._level_at_cut // 2)), self._patience
+        is_near_a_queue = self.level > max(1, self._level_at_cut / 2)
+        if results.over_budget and is_near_a_queue:
+            # One call can have waited there without moving the round's mean.
+            self._step_back_from_queue()
             return True
-        if self.level > 1 and slowdown <= UNLOADED:
-            self._calm.extend(results.seconds)
-        if self.level >= self._level_at_cut and slowdown <= UNLOADED:  # what was taken for a limit was none
-            self._growth, self._patience, self._level_at_cut = FIRST_GROWTH, 1, inf
-        self._rounds_to_wait -= 1
-        if slowdown <= GROWING and self._rounds_to_wait < 0 and fmean(self._calm) >= TOO_QUICK_TO_GAIN:
-            growth = self._growth if slowdown <= UNLOADED else LATER_GROWTH
-            self.level = min(self.level * growth, most, self.ceiling or most)
+        if slowdown <= UNLOADED:
+            self._note_unloaded_round(results)
+        self._grow_if_due(slowdown, most)
         return False
+
+    def _is_too_quick_to_gain(self) -> bool:
+        return fmean(self._unloaded_times) < TOO_QUICK_TO_GAIN
+
+    def _step_back_from_queue(self) -> None:
+        self.level = max(1, int(self._level_at_cut // 2))
+        self._rounds_to_wait = self._patience
+
+    def _note_unloaded_round(self, results: Round) -> None:
+        if self.level > 1:  # the times at level 1 are recorded already
+            self._unloaded_times.extend(results.seconds)
+        if self.level >= self._level_at_cut:  # what was taken for a limit was none
+            self._growth = FIRST_GROWTH
+            self._patience = 1
+            self._level_at_cut = inf
+
+    def _grow_if_due(self, slowdown: float, most: int) -> None:
+        self._rounds_to_wait -= 1
+        if slowdown > GROWING or self._rounds_to_wait >= 0 or self._is_too_quick_to_gain():
+            return
+        growth = self._growth if slowdown <= UNLOADED else LATER_GROWTH
+        self.level = min(self.level * growth, most, self.ceiling or most)
 
     def _slowdown(self, seconds: Sequence[float]) -> float:
         """How many times longer calls took than under no load, beyond what their scatter explains."""
-        noise = 2 * pstdev(self._calm) * sqrt(1 / len(seconds) + 1 / len(self._calm))
-        return (fmean(seconds) - noise - SLACK_SECONDS) / max(fmean(self._calm), 1e-6)
+        noise = 2 * pstdev(self._unloaded_times) * sqrt(1 / len(seconds) + 1 / len(self._unloaded_times))
+        return (fmean(seconds) - noise - SLACK_SECONDS) / max(fmean(self._unloaded_times), 1e-6)
 
     def _cut(self, results: Round, slowdown: float) -> None:
         # By Little's law, this many calls were being worked on while the others waited.
@@ -103,10 +123,17 @@ class Ramp:
         self._before_cut = results
 
     def _cut_did_not_help(self, results: Round) -> bool:
-        """Then the calls were not queueing: the few times that were taken for the unloaded one were lucky."""
+        """Returns whether the round after a cut was hardly quicker, and if so lets the level climb freely again.
+
+        The calls were then not queueing: the few times that were taken for the unloaded one were lucky.
+        """
         before, self._before_cut = self._before_cut, None
-        if before is None or len(self._calm) >= FIRST_GROWTH or fmean(results.seconds) < 0.9 * fmean(before.seconds):
+        if before is None or len(self._unloaded_times) >= FIRST_GROWTH:
             return False
-        self._calm.extend(before.seconds)
-        self._growth, self._patience, self._rounds_to_wait = FIRST_GROWTH, 1, 0
+        if fmean(results.seconds) < 0.9 * fmean(before.seconds):
+            return False
+        self._unloaded_times.extend(before.seconds)
+        self._growth = FIRST_GROWTH
+        self._patience = 1
+        self._rounds_to_wait = 0
         return True
