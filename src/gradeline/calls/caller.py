@@ -103,7 +103,7 @@ class Caller:
 
     def watch(self, role: Role) -> None:
         """Hashes the watched files now, so that an edit during the run is caught. They count for any kind of model."""
-        self.own_code(role).first_read_set  # noqa: B018
+        self.own_code(role).first_read_set()
 
     def reads(self, role: Role) -> Reads:
         """The watched files, and all that own code had read for the replies so far. Ask for it after `close`."""

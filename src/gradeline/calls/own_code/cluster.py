@@ -95,7 +95,7 @@ class Cluster:
         self.slots = max(1, sum(self.client.nthreads().values()))
         self.files = self._files_to_send()
         self._recorded: set[str] = set()
-        self._read_set = own_code.first_read_set
+        self._read_set = own_code.first_read_set()
         self._lock = threading.Lock()
         project = own_code.project
         settings = variables.settings_in(os.environ, project.params.generate.not_secret)
@@ -143,15 +143,21 @@ class Cluster:
         return reply
 
     def _refuse_unsent(self, names: list[str]) -> None:
-        """The target would have found these here, and so might have answered otherwise."""
-        root, current = self.own_code.tree.root, self.own_code.tracker.current
-        for kind, path in map(Input.named, filter(self.own_code.tracker.counts, names)):
-            wanted = (
-                [path] if kind == "file" else current.files_under(path) if kind == "listing" and path != "." else []
-            )
-            for file in wanted:
+        """Stops the run if the target looked for a file that was not sent. With it, the answer might differ."""
+        root = self.own_code.tree.root
+        for name in filter(self.own_code.tracker.counts, names):
+            for file in self._files_behind(name):
                 if file not in self.files and not file.startswith("..") and (root / file).is_file():
                     raise GradelineError(
                         f"The target reads {file}, which git ignores, so it was not sent to the Dask cluster. "
                         "List it under generate.watch, or under generate.ignore if the target can do without it."
                     )
+
+    def _files_behind(self, name: str) -> list[str]:
+        """The file that an input names, or the files of the folder that it lists."""
+        kind, path = Input.named(name)
+        if kind == "file":
+            return [path]
+        if kind == "listing" and path != ".":
+            return self.own_code.tracker.current.files_under(path)
+        return []

@@ -5,7 +5,6 @@ import os
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
 from pathlib import Path
 
 from gradeline.calls.own_code.guardian import Guardian
@@ -36,15 +35,17 @@ class OwnCode:
     _written: set[str] = field(default_factory=set)
     _unobserved_names: dict[tuple[str, ...], list[str]] = field(default_factory=dict)
     _told_unobserved: bool = False
+    _first_read_set: str | None = None
 
     @property
     def tree(self) -> Tree:
         return self.tracker.current.tree
 
-    @cached_property
     def first_read_set(self) -> str:
-        """Where every chain starts: the watched files."""
-        return self.tracker.record("", self.tracker.watched_names())
+        """Hashes the watched files on its first call. Returns their read set, at which every chain starts."""
+        if self._first_read_set is None:
+            self._first_read_set = self.tracker.record("", self.tracker.watched_names())
+        return self._first_read_set
 
     def unobserved_inputs(self, what: str, words: Iterable[str] = ()) -> list[str]:
         """All that something may read which cannot be observed. `words` are its command line."""
@@ -69,7 +70,7 @@ class OwnCode:
         yield from (input_name("file", file) for file in files)
 
     def note_written(self, names: Iterable[str]) -> None:
-        """A file that a hook is seen to write changes for that reason."""
+        """Records the files that a hook was seen to write, so that their changes are not taken for edits."""
         for name in names:
             self._written.add(name.removeprefix("file:"))
 

@@ -106,7 +106,7 @@ class Hook:
         )
         # The worker reports these files too, but only if they lie in the repository.
         names = [input_name("file", own_code.tree.name_of(file)) for file in self.team_files]
-        return Worker.spawn(own_code, start, own_code.tracker.record(own_code.first_read_set, names))
+        return Worker.spawn(own_code, start, own_code.tracker.record(own_code.first_read_set(), names))
 
     def _load(self, worker: Worker) -> Response:
         seconds = max(settings.timeout(), SHORTEST_LOAD_SECONDS)

@@ -9,7 +9,6 @@ import threading
 import time
 from abc import abstractmethod
 from collections.abc import Callable
-from functools import cached_property
 from typing import Any
 
 import msgspec
@@ -125,6 +124,7 @@ class CommandModel(OwnCodeModel):
 
     def __init__(self, own_code: OwnCode, name: str) -> None:
         super().__init__(own_code, name)
+        self._read_set: str | None = None
         self.argv = split_command(self.spec)
         if not self.argv:
             raise GradelineError("'command:' names no command")
@@ -134,16 +134,18 @@ class CommandModel(OwnCodeModel):
 
     def connect(self, secrets: Secrets) -> None:
         super().connect(secrets)
-        self.read_set  # noqa: B018 (the files are hashed before the first call starts)
+        self._hash_inputs()  # before the first call starts
 
-    @cached_property
-    def read_set(self) -> str:
-        return self.tracker.record(
-            self.own_code.first_read_set, self.own_code.unobserved_inputs("a command", self.argv)
-        )
+    def _hash_inputs(self) -> str:
+        """Hashes all that the command may read, once. Returns the read set."""
+        if self._read_set is None:
+            watched = self.own_code.first_read_set()
+            self._read_set = self.tracker.record(watched, self.own_code.unobserved_inputs("a command", self.argv))
+        return self._read_set
 
     def run(self, body: Body, question: str) -> Reply:
-        read_set, started, cpu_before = self.read_set, time.monotonic(), _children_cpu_seconds()
+        read_set = self._hash_inputs()
+        started, cpu_before = time.monotonic(), _children_cpu_seconds()
         printed = self._execute(msgspec.json.encode(body) + b"\n")
         ms = round(1000 * (time.monotonic() - started))
         self.own_code.require_unchanged()

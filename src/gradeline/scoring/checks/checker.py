@@ -20,9 +20,9 @@ from gradeline.scoring.scorer import Findings
 CHECKS_VERSION = 3
 
 
-def _checks_with_resources(case: Case) -> list[Check]:
-    """Most kinds of check name no file or model, and need not be built to find that out."""
-    return [build(spec) for spec in case.checks if CHECKS[spec["type"]].validate is not Check.validate]
+def _has_resources(spec: CheckSpec) -> bool:
+    """Whether its kind of check can name a file or a model. Most cannot, and need not be built to find that out."""
+    return CHECKS[spec["type"]].validate is not Check.validate
 
 
 def _needs_embeddings(case: Case) -> bool:
@@ -38,7 +38,7 @@ class Checker:
         """Raises ValueError if a check names a file or a model that cannot be used."""
         for spec in case.checks:
             try:
-                if CHECKS[spec["type"]].validate is not Check.validate:
+                if _has_resources(spec):
                     build(spec).validate(self.resources)
             except SetupError:
                 raise
@@ -46,10 +46,10 @@ class Checker:
                 raise ValueError(f"check '{spec.get('name') or spec['type']}': {cause}") from None
 
     def files(self, case: Case) -> list[str]:
-        return [file for unit in _checks_with_resources(case) for file in unit.files()]
+        return [file for spec in case.checks if _has_resources(spec) for file in build(spec).files()]
 
     def models(self, case: Case) -> list[Model]:
-        return [self.resources.embeddings.model] if _needs_embeddings(case) else []
+        return [self.resources.require_embeddings().model] if _needs_embeddings(case) else []
 
     def runs_own_code(self, case: Case) -> bool:
         return any(
@@ -58,8 +58,9 @@ class Checker:
 
     def identity(self, case: Case) -> str:
         """A hash of everything that could make the case's checks find something else in the same output."""
-        files, models = map(self._digest, self.files(case)), (model.identity for model in self.models(case))
-        return digest(CHECKS_VERSION, case.checks, list(files), list(models))
+        files = [self._digest(file) for file in self.files(case)]
+        models = [model.identity for model in self.models(case)]
+        return digest(CHECKS_VERSION, case.checks, files, models)
 
     def checks_to_run(self, case: Case) -> list[CheckSpec]:
         return case.checks

@@ -21,6 +21,7 @@ class Resources:
         self._documents: dict[str, Any] = {}
         self._texts: dict[str, str] = {}
         self._unobserved: set[str] = set()
+        self._embeddings: Embeddings | None = None
 
     def hook(self, spec: str) -> Hook:
         if spec not in self.hooks:
@@ -35,9 +36,11 @@ class Resources:
     def node(self) -> Node:
         return Node(self.own_code)
 
-    @cached_property
-    def embeddings(self) -> Embeddings:
-        return Embeddings(self.caller)
+    def require_embeddings(self) -> Embeddings:
+        """Raises SetupError if the params name no embedding model."""
+        if self._embeddings is None:
+            self._embeddings = Embeddings(self.caller)
+        return self._embeddings
 
     def depend_on_unobserved(self, what: str, file: str) -> None:
         """Makes the grades depend on all that a script may read."""

@@ -26,13 +26,13 @@ class Similar(PartCheck):
         require_text(*(text.strip() for text in self.value))
 
     def validate(self, resources: Resources) -> None:
-        resources.embeddings  # noqa: B018 (it raises if the params name no model)
+        resources.require_embeddings()
 
     def find(self, subject: Subject) -> Driver[Finding]:
         text = self.text_of(subject.output)
         if not text.strip():
             return Finding(False, "is empty", score=0.0)
-        reply = yield from subject.resources.embeddings.compare(text, self.value, subject.case.id)
+        reply = yield from subject.resources.require_embeddings().compare(text, self.value, subject.case.id)
         subject.replies.append(reply)
         if reply.error:
             raise UndecidedError(f"the embedding model: {reply.error}")
