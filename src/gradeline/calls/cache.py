@@ -100,7 +100,7 @@ class Cache:
         return [storage_key.removeprefix(key) for (storage_key,) in self._execute(sql, key, f"{key}~")]
 
     def put(self, replies: Iterable[Reply]) -> None:
-        """For replies that have just been paid for."""
+        """Stores replies that have just been paid for."""
         paid = list(replies)
         for reply in paid:
             self._only_in_rows.pop(reply.storage_key, None)
@@ -138,6 +138,7 @@ class Cache:
                 self.note_refilled(name, version)
 
     def _to_keep(self, in_row: Reply) -> Reply:
+        """Which reply the store should hold. One in a row that differs from the stored one is kept in memory."""
         stored = self._stored(in_row.storage_key)
         if stored is None or stored.checksum == in_row.checksum:
             self._only_in_rows.pop(in_row.storage_key, None)

@@ -19,7 +19,7 @@ from gradeline.common.errors import GradelineError
 from gradeline.core.reply import Reply
 
 POLL_SECONDS = 0.02  # how soon a retry that has become due is noticed
-BREATH_SECONDS = 0.001  # between two bursts of calls
+SECONDS_BETWEEN_BURSTS = 0.001  # of calls
 
 
 class Dispatch:
@@ -68,7 +68,8 @@ class Dispatch:
                 self._try_batches(lane, calls)
         if not self.arrived:
             has_launched = self._launch()
-            self._settle_attempts(0 if self.arrived else BREATH_SECONDS if has_launched else POLL_SECONDS)
+            patience = SECONDS_BETWEEN_BURSTS if has_launched else POLL_SECONDS
+            self._settle_attempts(0 if self.arrived else patience)
         self._raise_if_stopped()
         arrived, self.arrived = self.arrived, []
         return arrived
@@ -173,12 +174,12 @@ class Dispatch:
             self.budget.settle(attempt.reserved, lane.tariff.charge(attempt.result, attempt.reserved))
             with self._stopping_on_error(lane.model):
                 replies[lane] += lane.settle(attempt)
-        for lane, own in replies.items():
+        for lane, lane_replies in replies.items():
             if lane.model not in self.given_up:
                 with self._stopping_on_error(lane.model):
-                    own += lane.conclude()
-            if own:
-                self._keep(own)
+                    lane_replies += lane.conclude()
+            if lane_replies:
+                self._keep(lane_replies)
 
     def _keep(self, replies: list[Reply]) -> None:
         self.keep(replies)

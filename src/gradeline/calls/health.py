@@ -51,7 +51,7 @@ class Health:
         return call.request in self._known
 
     def blame(self, call: Call) -> None:
-        """In the next run it may be the only call, with no other to show that the server works."""
+        """Records that a request fails by its own fault. In the next run, no other may show that the server works."""
         self.cache.note_failures(call.request, 1)
 
     def are_few(self, requests: int) -> bool:

@@ -80,7 +80,8 @@ class Lane:
         if call.continues:  # an open session holds on to a process
             self.waiting.appendleft(call)
             return
-        self._is_sorted = self._is_sorted and not (self.waiting and self.waiting[-1].sample > call.sample)
+        if self.waiting and self.waiting[-1].sample > call.sample:
+            self._is_sorted = False
         self.waiting.append(call)
 
     # Sending
@@ -160,7 +161,7 @@ class Lane:
         if reply.ms is None:
             reply.ms = round(attempt.seconds * 1000)
         if self.model.is_own_code:
-            reply.concurrent = self.throttle.most > 1 or None
+            reply.concurrent = True if self.throttle.most > 1 else None
             reply.failed_tries = self._own_failures.pop(call.key, 0) or None
         if self._failed_before.pop(call.key, None):
             self.cache.forget_failures([call.key])

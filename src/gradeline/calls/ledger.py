@@ -45,14 +45,14 @@ class Ledger:
 
     @contextmanager
     def turn(self) -> Iterator[None]:
-        """Whatever is done in the block reaches other runs at once, as it ends."""
+        """Opens a transaction. All that is done in the block reaches other runs together, as it ends."""
         try:
             with self._connection or self._connect() as connection:
                 if self._released:
                     connection.executemany("DELETE FROM claims WHERE key = ? AND run = ?", self._released)
                     self._released = []
                 yield
-                self._beat()
+                self._send_heartbeat()
         except sqlite3.DatabaseError as error:
             raise unusable(self.path, error) from None
 
@@ -66,7 +66,7 @@ class Ledger:
         return key in self.held
 
     def release(self, keys: Collection[str]) -> None:
-        """Call it once their replies are in the store. It takes effect at the next turn."""
+        """Gives up the claims on these keys at the next turn. Call it once their replies are in the store."""
         self._released += [(key, self.id) for key in keys if key in self.held]
         self.held.difference_update(keys)
 
@@ -77,7 +77,7 @@ class Ledger:
     # Accounts
 
     def spent(self, account: str) -> float:
-        """With the reserves of all calls in flight, and of those whose run was killed."""
+        """An account's total, with the reserves of all calls in flight and of those whose run was killed."""
         return sum(usd for (usd,) in self._execute("SELECT usd FROM accounts WHERE name = ?", account))
 
     def add_spend(self, account: str, usd: float) -> float:
@@ -104,15 +104,17 @@ class Ledger:
 
     # Which runs are alive
 
-    def _beat(self) -> None:
-        now, (told_at, told) = time.time(), self._last_told
-        if now - told_at >= HEARTBEAT_SECONDS or told != self.spending_from:
+    def _send_heartbeat(self) -> None:
+        """Tells other runs that this one is alive, if that is due or its account has changed."""
+        now = time.time()
+        told_at, told_account = self._last_told
+        if now - told_at >= HEARTBEAT_SECONDS or told_account != self.spending_from:
             values = (self.id, socket.gethostname(), os.getpid(), now, self.spending_from)
             self._execute("REPLACE INTO runs VALUES (?, ?, ?, ?, ?)", *values)
             self._last_told = (now, self.spending_from)
 
     def _forget_dead_runs(self) -> None:
-        self._beat()
+        self._send_heartbeat()
         for run, host, pid, seen in self._execute("SELECT id, host, pid, seen FROM runs").fetchall():
             if time.time() - seen > SILENCE_SECONDS or (host == socket.gethostname() and not _is_running(pid)):
                 self._execute("DELETE FROM runs WHERE id = ?", run)

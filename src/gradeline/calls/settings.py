@@ -1,6 +1,7 @@
 """Settings from the environment. None of them can change a stored result."""
 
 import os
+from contextlib import suppress
 
 from gradeline.common.errors import GradelineError
 from gradeline.project.params import Concurrency
@@ -11,20 +12,20 @@ ACCOUNT = "GRADELINE_ACCOUNT"
 
 def _number(name: str, default: float, least: float) -> float:
     text = os.environ.get(name, "").strip()
-    try:
-        if not text or float(text) >= least:
-            return float(text) if text else default
-    except ValueError:
-        pass
+    if not text:
+        return default
+    with suppress(ValueError):
+        if float(text) >= least:
+            return float(text)
     raise GradelineError(f"{name} is '{text}'. Set it to a number of at least {least:g}.")
 
 
 def max_usd() -> float:
-    return _number("GRADELINE_MAX_USD", 10, 0)
+    return _number("GRADELINE_MAX_USD", default=10, least=0)
 
 
 def account() -> str:
-    """Runs that are given the same name share one cap."""
+    """The name of the account to spend from, if one is set. Runs that are given the same name share one cap."""
     return os.environ.get(ACCOUNT, "").strip()
 
 
@@ -34,7 +35,7 @@ def open_shared_account() -> None:
 
 
 def timeout() -> float:
-    return min(_number("GRADELINE_TIMEOUT", 600, 0.01), 86_400)
+    return min(_number("GRADELINE_TIMEOUT", default=600, least=0.01), 86_400)
 
 
 def concurrency(project: Project, section: str) -> Concurrency | None:
@@ -42,7 +43,8 @@ def concurrency(project: Project, section: str) -> Concurrency | None:
     if os.environ.get("GRADELINE_CONCURRENCY", "").strip() == "auto":
         return "auto"
     in_params: Concurrency | None = getattr(project.params, section).concurrency
-    return int(min(_number("GRADELINE_CONCURRENCY", 0, 1), 1000)) or in_params
+    in_environment = int(min(_number("GRADELINE_CONCURRENCY", default=0, least=1), 1000))
+    return in_environment or in_params
 
 
 def batch() -> bool:

@@ -56,7 +56,8 @@ class Throttle:
     def has_room(self, in_flight: int) -> bool:
         now = time.monotonic()
         if self.opens_on_silence and in_flight and now - self._first_launch >= SILENCE_SECONDS:
-            self.window, self.opens_on_silence = min(self.most, max(self.window, WINDOW_AFTER_SILENCE)), False
+            self.window = min(self.most, max(self.window, WINDOW_AFTER_SILENCE))
+            self.opens_on_silence = False
         return in_flight < int(self.window) and now >= self._paused_until
 
     def launch(self, in_flight: int) -> Ticket:
@@ -82,6 +83,12 @@ class Throttle:
         seconds_a_reply = (time.monotonic() - self._first_launch) / self._answered
         return self.timeout is None or window * seconds_a_reply < self.timeout / 4
 
+    def _is_among_failures_in_a_row(self, ticket: Ticket) -> bool:
+        """Whether enough calls that were sent one after another have failed, with this one among them."""
+        length = FAILURES_THAT_MEAN_A_LIMIT
+        starts = range(ticket.number - length + 1, ticket.number + 1)
+        return any(self._failed.issuperset(range(start, start + length)) for start in starts)
+
     def rejected(self) -> None:
         self.opens_on_silence = False
 
@@ -89,9 +96,7 @@ class Throttle:
         """`in_flight` is the number of other calls that are still on their way."""
         self.opens_on_silence = False
         self._failed.add(ticket.number)
-        run = FAILURES_THAT_MEAN_A_LIMIT
-        firsts = range(ticket.number - run + 1, ticket.number + 1)
-        is_limit = any(self._failed.issuperset(range(first, first + run)) for first in firsts)
+        is_limit = self._is_among_failures_in_a_row(ticket)
         if is_limit or self._growth < GROWTH_NEAR_A_LIMIT:
             self.window = max(self.least, min(self.window, in_flight))
         if not is_limit:

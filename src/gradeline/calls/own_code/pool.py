@@ -60,9 +60,7 @@ class Pool:
             if slot:
                 return self._occupy(slot, question, alone)
             # An idle worker that could not take this question gives way, so that serial code has one process.
-            if retired := next(
-                (slot for slot in self._slots if not slot.calls and not self._holds_session(slot)), None
-            ):
+            if retired := self._idle_slot():
                 self._slots.remove(retired)
             self._starting += 1
         try:
@@ -145,12 +143,16 @@ class Pool:
                 return slot
         return None
 
+    def _idle_slot(self) -> Slot | None:
+        return next((slot for slot in self._slots if not slot.calls and not self._holds_session(slot)), None)
+
     def _may_start(self, alone: bool) -> bool:
         # The first worker shows what the hook is like. After it, each start takes a core, and shared calls need one.
         needs_many = bool(self._slots) and (alone or not self.starter.is_async)
         if self._starting >= (CORES if needs_many else 1):
             return False
-        return not self._slots or not all(slot.calls for slot in self._slots) or self._has_room()
+        has_unused_worker = any(not slot.calls for slot in self._slots)
+        return not self._slots or has_unused_worker or self._has_room()
 
     def _has_room(self) -> bool:
         if len(self._slots) + self._starting >= MOST_PROCESSES:

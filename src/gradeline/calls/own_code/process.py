@@ -60,9 +60,9 @@ class Worker:
     @classmethod
     def spawn(cls, own_code: OwnCode, start: Start, read_set: str) -> "Worker":
         """Starts a new process, which loads the hook."""
-        ours, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET) if CAN_FORK else (None, None)
+        parent_end, child_end = socket.socketpair(type=socket.SOCK_SEQPACKET) if CAN_FORK else (None, None)
         argv = [sys.executable, "-P", "-c", _BOOT, start.file, str(Path(__file__).parents[3])]
-        passed = [theirs.fileno()] if theirs else []
+        passed = [child_end.fileno()] if child_end else []
         pipe = subprocess.PIPE
         process = subprocess.Popen(
             argv,
@@ -77,21 +77,21 @@ class Worker:
         assert process.stdin
         assert process.stdout
         worker = cls(own_code, process.stdin, process.stdout, read_set)
-        worker.pid, worker.process, worker.control = process.pid, process, ours
+        worker.pid, worker.process, worker.control = process.pid, process, parent_end
         worker._send(start._replace(control_socket=passed[0] if passed else None))
-        if theirs:
-            theirs.close()
+        if child_end:
+            child_end.close()
         return worker
 
     def fork(self, *, may_make_forks: bool) -> "Worker":
         """Asks this process, which makes forks, for one."""
         assert self.control
-        (their_input, requests), (responses, their_output) = os.pipe(), os.pipe()
+        (child_input, requests), (responses, child_output) = os.pipe(), os.pipe()
         worker = Worker(self.own_code, os.fdopen(requests, "wb"), os.fdopen(responses, "rb"), self.read_set)
-        descriptors = [their_input, their_output]
+        descriptors = [child_input, child_output]
         if may_make_forks:
-            worker.control, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
-            descriptors.append(theirs.detach())
+            worker.control, child_end = socket.socketpair(type=socket.SOCK_SEQPACKET)
+            descriptors.append(child_end.detach())
         with suppress(OSError):  # if this process has ended, the fork's pipes say so
             socket.send_fds(self.control, [b"f"], descriptors)
         for descriptor in descriptors:

@@ -101,7 +101,8 @@ class Provider(BatchModel):
             error = f"the model refused ({(message.get('stop_details') or {}).get('category') or 'no category'})"
         elif stop not in _FINISHED:
             error = f"the reply stopped with '{stop}'"
-        read, written = (int(usage.get(f"cache_{kind}_input_tokens") or 0) for kind in ("read", "creation"))
+        read = int(usage.get("cache_read_input_tokens") or 0)
+        written = int(usage.get("cache_creation_input_tokens") or 0)
         call_ids = [block["id"] for block in blocks if block["type"] == "tool_use"] if self.keeps_turns else []
         sendable = [block for block in blocks if block["type"] != "text" or block["text"].strip()]
         return Reply(
@@ -157,11 +158,14 @@ class Provider(BatchModel):
 
 
 def _messages(turns: Iterable[Message]) -> list[Body]:
-    """The results of parallel calls go into one message."""
+    """Turns in Anthropic's form, in which the results of parallel calls go into one message."""
     messages: list[Body] = []
     for are_results, group in groupby(turns, key=lambda turn: turn.answers is not None):
-        own = list(map(_message, group))
-        messages += [{"role": "user", "content": [each["content"][0] for each in own]}] if are_results else own
+        converted = [_message(turn) for turn in group]
+        if are_results:
+            messages.append({"role": "user", "content": [message["content"][0] for message in converted]})
+        else:
+            messages += converted
     return messages
 
 

@@ -30,8 +30,9 @@ def _url_of(access: Access) -> str:
     address, slash, path = given.partition("/")
     if not address or re.fullmatch(r":\d+", address):
         address = f"127.0.0.1{address}"
-    has_port = re.search(r":\d+$", address)
-    return f"http://{address}{'' if has_port else f':{PORT}'}{slash}{path}"
+    if not re.search(r":\d+$", address):
+        address = f"{address}:{PORT}"
+    return f"http://{address}{slash}{path}"
 
 
 class _Served(ServedModel):

@@ -35,14 +35,14 @@ def _with_new_name_for_limit(body: Body) -> Body:
     return {"max_completion_tokens" if name == "max_tokens" else name: value for name, value in body.items()}
 
 
-def _has_our_schema(body: Body) -> bool:
-    """A team's own `response_format` is part of what is tested, and is never dropped."""
+def _has_verdict_schema(body: Body) -> bool:
+    """Whether the format is a verdict's. A team's own is part of what is tested, and is never dropped."""
     wanted = body.get("response_format")
     return isinstance(wanted, dict) and (wanted.get("json_schema") or {}).get("name") == SCHEMA_NAME
 
 
 def _in_json_mode(body: Body) -> Body:
-    return body | {"response_format": _JSON_MODE} if _has_our_schema(body) else body
+    return body | {"response_format": _JSON_MODE} if _has_verdict_schema(body) else body
 
 
 def _with_no_format(body: Body) -> Body:
@@ -73,7 +73,9 @@ def _reported_cost(response: "Response", usage: Any) -> float | None:
     if isinstance(usage.get("cost"), int | float):
         return max(0.0, float(usage["cost"]))
     header = response.headers.get("x-litellm-response-cost", "")
-    return float(header) or None if re.fullmatch(r"\d+(\.\d+)?(e-\d+)?", header) else None
+    if not re.fullmatch(r"\d+(\.\d+)?(e-\d+)?", header):
+        return None
+    return float(header) or None
 
 
 class _Served(ServedModel):
@@ -118,8 +120,12 @@ class Provider(_Served, ChatModel):
         return body
 
     def _message(self, turn: Message) -> Body:
-        is_unknown_role = turn.role == "developer" and self.url != OFFICIAL  # few chat templates know it
-        return turn.as_given or raw_message(turn) | ({"role": "system"} if is_unknown_role else {})
+        if turn.as_given:
+            return turn.as_given
+        message = raw_message(turn)
+        if turn.role == "developer" and self.url != OFFICIAL:  # few chat templates know that role
+            message["role"] = "system"
+        return message
 
     @property
     def _token_limit(self) -> object:
@@ -142,7 +148,7 @@ class Provider(_Served, ChatModel):
             return NEW_NAME
         if "response_format" in self.options or "response_format" not in body or not _ABOUT_THE_FORMAT.search(refusal):
             return None
-        return JSON_MODE if _has_our_schema(body) else NO_FORMAT
+        return JSON_MODE if _has_verdict_schema(body) else NO_FORMAT
 
     def _read(self, answer: Any, response: "Response") -> Reply:
         choice, usage = answer["choices"][0], answer.get("usage") or {}
@@ -178,7 +184,7 @@ class Provider(_Served, ChatModel):
 
 
 def _turn(message: Any) -> Turn:
-    """Each call goes back whole, since Gemini's signature is in it. Some servers leave a call's id empty."""
+    """The turn to send back, with each call whole, since Gemini's signature is in it. Empty ids are filled in."""
     calls = [
         {"type": "function"} | {name: value for name, value in call.items() if name != "index" and value is not None}
         for call in message["tool_calls"]
@@ -191,7 +197,7 @@ def _turn(message: Any) -> Turn:
 
 
 def _text_of(content: Any, kind: str) -> str:
-    """Mistral's content is a list of parts."""
+    """The text of a message's content, which Mistral gives as a list of parts."""
     if isinstance(content, str):
         return content
     return "".join(part[kind] for part in content or [] if part["type"] == kind)
@@ -203,7 +209,7 @@ def _thinking_of(content: Any) -> str:
 
 
 def _tokens_out(usage: Any) -> int | None:
-    """Gemini counts thinking, which is billed as output, in the total alone."""
+    """The tokens that are billed as output. Gemini counts those of thinking in the total alone."""
     said: int | None = usage.get("completion_tokens")
     if usage.get("total_tokens") is None or usage.get("prompt_tokens") is None:
         return said
