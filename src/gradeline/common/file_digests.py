@@ -50,5 +50,5 @@ def signature(path: Path | str) -> Signature:
 
 
 def is_env_file(name: str) -> bool:
-    """Such a file holds secrets, so it is hashed by its other variables and not by its content."""
+    """Whether it is a `.env` file, which holds secrets and so is hashed by its other variables alone."""
     return name.endswith(".env") or name.startswith(".env.")

@@ -24,6 +24,7 @@ def repository_root(folder: Path) -> Path | None:
 def git_bytes(
     folder: Path, *arguments: str, given: bytes = b"", environment: Mapping[str, str] | None = None
 ) -> bytes | None:
-    command, variables = ["git", "-C", str(folder), *arguments], {**os.environ, **environment} if environment else None
+    command = ["git", "-C", str(folder), *arguments]
+    variables = {**os.environ, **environment} if environment else None
     done = subprocess.run(command, input=given, env=variables, capture_output=True, check=False)
     return done.stdout if done.returncode == 0 else None

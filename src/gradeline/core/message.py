@@ -139,9 +139,10 @@ class _Reader:
         self.messages.append(Message("tool", text, answers=call, is_error=bool(given.get("is_error"))))
 
     def _take_call(self, call_id: object, name: object) -> ToolCall | None:
-        """Real logs reuse ids, so only a call that has no result yet can match."""
+        """Finds the call that a result answers. Real logs reuse ids, so only one with no result yet can match."""
         for position, call in enumerate(self.unanswered):
-            if call.id == str(call_id) if call_id else name in (None, call.name):
+            is_match = (call.id == str(call_id)) if call_id else (name in (None, call.name))
+            if is_match:
                 return self.unanswered.pop(position)
         return None
 
@@ -158,7 +159,7 @@ def read_messages(raw_messages: Iterable[object]) -> list[Message]:
 
 
 def raw_message(turn: Message) -> RawMessage:
-    """In OpenAI's form."""
+    """Gives a turn in OpenAI's form."""
     message: RawMessage = {"role": turn.role, "content": turn.text}
     if turn.answers:
         message["tool_call_id"] = turn.answers.id

@@ -45,8 +45,10 @@ def parse_json(text: str, path: Path, first_line: int = 1) -> Any:
         raise GradelineError(f"{place}: not valid JSON: {error.msg}, column {error.colno}") from None
     except UnicodeEncodeError:
         raise GradelineError(f"{path}:{first_line}: holds half of a character (a lone surrogate escape)") from None
-    except (RecursionError, ValueError) as error:
-        raise GradelineError(f"{path}:{first_line}: {error if isinstance(error, ValueError) else TOO_DEEP}") from None
+    except RecursionError:
+        raise GradelineError(f"{path}:{first_line}: {TOO_DEEP}") from None
+    except ValueError as error:
+        raise GradelineError(f"{path}:{first_line}: {error}") from None
     return value
 
 
@@ -61,8 +63,10 @@ def item_lines(text: str, key: str | None) -> list[int]:
     lines, line, position = [], 1, 0
     for item in map(bytes, items):
         start = data.index(item, position)
-        lines.append(line := line + data.count(b"\n", position, start))
-        line, position = line + item.count(b"\n"), start + len(item)
+        line += data.count(b"\n", position, start)
+        lines.append(line)
+        line += item.count(b"\n")
+        position = start + len(item)
     return lines
 
 

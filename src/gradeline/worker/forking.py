@@ -49,7 +49,11 @@ class LiveObjects:
     def find_new(self) -> None:
         """Looks through what has been made since the collector was last frozen, and freezes that too."""
         random, numpy = sys.modules.get("random"), sys.modules.get("numpy.random")
-        generator_types = (*([random.Random] if random else []), *([numpy.BitGenerator] if numpy else []))
+        generator_types: tuple[type, ...] = ()
+        if random:
+            generator_types += (random.Random,)
+        if numpy:
+            generator_types += (numpy.BitGenerator,)
         by_type: dict[type, list[Any]] = {}
         for item in gc.get_objects():
             by_type.setdefault(type(item), []).append(item)
@@ -74,7 +78,7 @@ class LiveObjects:
             close()
 
     def reseed(self) -> None:
-        """Otherwise each new worker would draw the very same numbers, and its samples would not be independent."""
+        """Seeds each generator afresh, or every worker would draw the same numbers and repeat the same samples."""
         for generator in self.generators:
             if hasattr(generator, "seed"):
                 generator.seed()

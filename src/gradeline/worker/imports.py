@@ -116,9 +116,11 @@ class ImportWatcher:
         module, is_top_level = sys.modules.get(name), "." not in name
         spec = getattr(module, "__spec__", None)
         file = spec.origin if spec and spec.has_location else None
-        places = [file] if file else list(spec.submodule_search_locations or []) if spec else []
-        if any(map(self.name_of, places)):
-            news.own_files += [file] if file else []
+        folders = list(spec.submodule_search_locations or []) if spec and not file else []
+        is_in_repository = any(map(self.name_of, [file] if file else folders))
+        if is_in_repository:
+            if file:
+                news.own_files.append(file)
         elif file and not is_installed(file) and not file.startswith(self.first_path):
             news.files_elsewhere.append(file)  # the hook put its folder on the path, so only the hook can find it
         elif is_top_level and name != "gradeline":  # an upgrade of gradeline must cost no call

@@ -78,7 +78,7 @@ class Observer:
 
     @contextmanager
     def paused(self) -> Iterator[None]:
-        """For the observer's own work, in this thread."""
+        """Stops observing this thread for the block, in which the observer does its own work."""
         was_paused, self.local.paused = getattr(self.local, "paused", False), True
         try:
             yield
@@ -86,6 +86,7 @@ class Observer:
             self.local.paused = was_paused
 
     def take_news(self) -> Observed:
+        """Returns what the process has read and written since this was last called."""
         with self.lock, self.paused():
             modules = self.imports.take_news(is_installed)
             for file in modules.files_elsewhere:
@@ -93,7 +94,9 @@ class Observer:
             variables = self.variables.take_news(modules.own_files)
             # Code often looks whether its log exists before it writes to it. That is no read.
             files = {
-                f"file:{n}": d for n, d in self.files.items() if not (n in self.only_looked_at and n in self.changed)
+                f"file:{name}": digest
+                for name, digest in self.files.items()
+                if not (name in self.only_looked_at and name in self.changed)
             }
             names = [*self.names, *modules.names, *variables.names]
             unobserved = self.unobserved + [(what, []) for what in modules.unobserved]
@@ -135,7 +138,7 @@ class Observer:
                 able.add(watched)
         return watched
 
-    def _tell(self, names: list[str], name: str, key: str) -> None:
+    def _report_once(self, names: list[str], name: str, key: str) -> None:
         if key not in self.told:
             self.told.add(key)
             names.append(name)
@@ -186,7 +189,7 @@ class Observer:
             self.own.add(name)
         self.changed.add(name)
         for written in (f"file:{name}", f"listing:{name.rpartition('/')[0] or '.'}"):
-            self._tell(self.written, written, key=f"wrote {written}")
+            self._report_once(self.written, written, key=f"wrote {written}")
 
     def _opened(self, path: object, _mode: object, flags: int) -> None:
         replaces_content = bool(flags & (os.O_TRUNC | os.O_EXCL))
@@ -202,7 +205,7 @@ class Observer:
     def _listed(self, path: object) -> None:
         callers = (module for module in _modules_on_stack() if module != __name__)
         if not next(callers, "").startswith(_FINDERS) and (name := self.name_of("." if path is None else path)):
-            self._tell(self.names, f"listing:{name}", key=f"listed {name}")
+            self._report_once(self.names, f"listing:{name}", key=f"listed {name}")
 
     def _connected(self, database: Any) -> None:
         """SQLite's own reads and writes cannot be seen, so a database counts as both unless it is opened read-only."""
