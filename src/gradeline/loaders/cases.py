@@ -65,6 +65,12 @@ class _Row:
         return self.case.trials[0].name if self.case.trials else ""
 
 
+class _File(NamedTuple):
+    path: Path
+    rows: list[_Row]
+    faults: Faults
+
+
 def load_cases(root: Path, data: Data, faults: Faults, usage: Usage | None = None) -> LoadedCases:
     """Reads the sound cases, in the order of their files. The faults of the others are added to `faults`."""
     try:
@@ -87,21 +93,25 @@ def load_cases(root: Path, data: Data, faults: Faults, usage: Usage | None = Non
 
 
 def _read_files(top: Path, context: Context, shared: Sharing, faults: Faults) -> list[_Row]:
-    """A file that a case names is a part of that case, and none of its own. That shows only once all are read."""
-    by_file: list[tuple[Path, list[_Row], Faults]] = []
+    """Reads the rows of every file, less the files that a case names. Which those are shows once all are read."""
+    files: list[_File] = []
     count = 0
     for path in written_files(top):
-        by_file.append((path, rows := [], own_faults := Faults()))
-        for entry in Source(path, top, context, own_faults).entries():
-            if (count := count + 1) > MAX_CASES:
+        file = _File(path, rows=[], faults=Faults())
+        files.append(file)
+        for entry in Source(path, top, context, file.faults).entries():
+            count += 1
+            if count > MAX_CASES:
                 raise GradelineError(f"{entry.place}: more than the limit of {MAX_CASES:,} cases; split the suite")
-            rows.append(_read_row(entry, shared, context.usage))
-    named_files, kept = context.references.files, []
-    for path, rows, own_faults in by_file:
-        if not (named_files and path.resolve() in named_files):
-            kept += rows
-            faults.found |= own_faults.found
-    if by_file and not (kept or faults.found) and any(rows or own.found for _, rows, own in by_file):
+            file.rows.append(_read_row(entry, shared, context.usage))
+    named_files = context.references.files
+    kept = []
+    for file in files:
+        if not (named_files and file.path.resolve() in named_files):
+            kept += file.rows
+            faults.found |= file.faults.found
+    has_content = any(file.rows or file.faults.found for file in files)
+    if has_content and not (kept or faults.found):
         faults.add(str(top), "every file here is named by a `file://`, so none is read for cases")
     return kept
 
@@ -179,8 +189,8 @@ def _why_no_trial_of(first: _Row, row: _Row) -> str | None:
         return f"the trial '{row.trial}' is given twice; the case starts at {first.place}"
     if len(first.case.trials) == MAX_TRIALS:
         return f"has more than the limit of {MAX_TRIALS} trials"
-    theirs = structs.asdict(first.case)
+    first_fields = structs.asdict(first.case)
     for name, value in structs.asdict(row.case).items():
-        if name != "trials" and value != theirs[name]:
+        if name != "trials" and value != first_fields[name]:
             return f"its '{name}' differs from that of its trial at {first.place}; only the output may differ"
     return None

@@ -31,11 +31,9 @@ def _check_header(table: Table, known: Known, faults: Faults) -> None:
         if name in seen and name not in OWN_CHECKS:
             faults.add(place, f"the column '{header}' is given twice")
         seen.add(name)
-        if (
-            not known(name)
-            and (meant := nearest(name, [*_ALWAYS_FIELDS, *_CHECK_COLUMNS], NEAR_MISS))
-            and "." not in name
-        ):
+        if known(name) or "." in name:
+            continue
+        if meant := nearest(name, [*_ALWAYS_FIELDS, *_CHECK_COLUMNS], NEAR_MISS):
             faults.add(place, f"unknown column '{header}': did you mean '{meant}'? For a var, write 'vars.{header}'")
 
 
@@ -128,7 +126,8 @@ def _row_reader(
         tests = config or promptfoo.Config({}, folder, context)
         return lambda place, cells: tests.entries(place, promptfoo.test_of_row(header, cells))
 
-    is_foreign, conversations = foreign.is_foreign_table(names, context), foreign.conversation_columns(names, context)
+    is_foreign = foreign.is_foreign_table(names, context)
+    conversations = foreign.conversation_columns(names, context)
     if not is_foreign:
         _check_header(table, known, faults)
 
@@ -136,8 +135,7 @@ def _row_reader(
         if is_foreign or any(foreign.ends_with_answer(parse_cell(cells[position])) for position in conversations):
             row = dict(zip(header, cells, strict=True))
             raise foreign.how_to_load(f"{table.source}:{table.header_line}", row, context)
-        return [
-            Entry(place, context.references.read_into(_case(header, names, cells, context.usage.prompt_vars), folder))
-        ]
+        written = _case(header, names, cells, context.usage.prompt_vars)
+        return [Entry(place, context.references.read_into(written, folder))]
 
     return read_own

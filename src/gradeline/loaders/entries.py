@@ -149,9 +149,11 @@ _READERS: dict[str, Callable[[Any], Any]] = {
 def _read_checks(
     written: dict[str, Any], shared: Sequence[Any], causes: list[str], fill: bool | None
 ) -> list[CheckSpec]:
-    checks, values = [], values_for_checks(written) if shared or written.get("vars") or "expected" in written else {}
+    may_have_placeholders = shared or written.get("vars") or "expected" in written
+    values = values_for_checks(written) if may_have_placeholders else {}
     own = as_list(written.get("checks"))
-    for position, check in enumerate([*own, *shared] if shared else own):
+    checks = []
+    for position, check in enumerate([*own, *shared]):
         is_shared = position >= len(own)
         try:
             checks.append(normalise(filled_as_it_says(check, values, True if is_shared else fill)))
@@ -205,7 +207,8 @@ def read_case(
             except CAUSES as cause:
                 causes.append(f"{key}: {cause}")
     output, trial = fields.pop("output", None), fields.pop("trial", "")
-    case = Case(**fields, checks=_read_checks(written, shared.checks, causes, False if is_promptfoo else None))
+    fill = False if is_promptfoo else None  # promptfoo's values are filled in already
+    case = Case(**fields, checks=_read_checks(written, shared.checks, causes, fill))
     if output is not None:
         case.trials = [Trial(output, trial)]
     elif trial and written.get("output") is None:

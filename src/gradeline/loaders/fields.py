@@ -18,13 +18,13 @@ from gradeline.parsing.documents import parse_json
 from gradeline.parsing.values import as_text
 
 GROUPS = ("output", "labels", "vars")  # these take a name after a dot
-_LISTS = ("user", "state", "checks", "input", "rubric", "output.messages", "output.actions", "output.context")
+_MAY_HOLD_JSON = ("user", "state", "checks", "input", "rubric", "output.messages", "output.actions", "output.context")
 _ROLES = {"human": "user", "gpt": "assistant"}
 _MISSING = object()
 
 
 def parse_cell(value: Any) -> Any:
-    """A table's cell can hold JSON, or a list as pandas writes one. Text that merely starts like those stays text."""
+    """Parses a cell that holds JSON, or a list as pandas writes one. Text that merely starts so stays text."""
     if isinstance(value, str) and value.lstrip().startswith(("{", "[")):
         with suppress(GradelineError):
             return parse_json(value, Path())
@@ -61,11 +61,13 @@ def _column(path: str) -> str:
 
 def _with_roles(value: Any) -> Any:
     """Reads the turns of ShareGPT's logs as messages."""
-    if not (
-        isinstance(value, list) and all(isinstance(turn, dict) and {"from", "value"} <= turn.keys() for turn in value)
-    ):
+    if not (isinstance(value, list) and all(map(_is_sharegpt_turn, value))):
         return value
     return [{"role": _ROLES.get(str(turn["from"]), turn["from"]), "content": turn["value"]} for turn in value]
+
+
+def _is_sharegpt_turn(turn: object) -> bool:
+    return isinstance(turn, dict) and {"from", "value"} <= turn.keys()
 
 
 def _paths_in(row: dict[str, Any], prefix: str = "") -> Iterator[str]:
@@ -76,13 +78,14 @@ def _paths_in(row: dict[str, Any], prefix: str = "") -> Iterator[str]:
 
 
 class FieldMap:
-    """Our field names, each with their column or dotted path. It keeps track of what it used and dropped."""
+    """Maps a case's fields to a row's columns or dotted paths. It keeps track of what it used and dropped."""
 
     def __init__(self, fields: dict[str, str]) -> None:
-        for ours in fields:
-            group, dot, name = ours.partition(".")
-            if not (name and group in GROUPS if dot else ours in FIELDS):
-                raise ValueError(unknown("field", ours, [*FIELDS, *(f"{group}.NAME" for group in GROUPS)]))
+        for field in fields:
+            group, dot, name = field.partition(".")
+            is_known = bool(name and group in GROUPS) if dot else field in FIELDS
+            if not is_known:
+                raise ValueError(unknown("field", field, [*FIELDS, *(f"{group}.NAME" for group in GROUPS)]))
             if dot and group in fields:
                 raise ValueError(f"give '{group}' whole or by its parts, not both")
         self.fields = fields
@@ -91,7 +94,7 @@ class FieldMap:
         self._unused = dict(fields)
         self._first_row: dict[str, Any] | None = None
         # A row that has none of these is one of gradeline's own, standing in the same folder.
-        self._their_own = [theirs for ours, theirs in fields.items() if ours != theirs] or list(fields.values())
+        self._foreign_paths = [path for field, path in fields.items() if field != path] or list(fields.values())
 
     @property
     def columns(self) -> set[str]:
@@ -101,7 +104,7 @@ class FieldMap:
     def applies_to(self, row: dict[str, Any]) -> bool:
         if self._first_row is None:
             self._first_row = row
-        return any(path in row or _column(path) in row for path in self._their_own)
+        return any(path in row or _column(path) in row for path in self._foreign_paths)
 
     def row_of_cells(self, header: list[str], cells: list[str]) -> dict[str, Any]:
         """A table's row, with its columns spelled as the map spells them."""
@@ -110,15 +113,15 @@ class FieldMap:
 
     def entry(self, place: str, row: dict[str, Any], *, is_table: bool = False) -> Entry:
         entry = Entry(place, {})
-        for ours, theirs in self.fields.items():
-            value = _find(row, theirs)
+        for field, path in self.fields.items():
+            value = _find(row, path)
             if value is _MISSING:
                 continue
-            self._unused.pop(ours, None)
+            self._unused.pop(field, None)
             if is_table and isinstance(value, str):
-                value = _cell_value(ours, value)
+                value = _cell_value(field, value)
             if value is not None:
-                _put(entry, ours, value)
+                _put(entry, field, value)
         self._note_dropped(row, self._paths, "")
         return entry
 
@@ -133,41 +136,41 @@ class FieldMap:
                 self._note_dropped(value, inner, f"{prefix}{key}.")
 
     def unmatched(self) -> list[str]:
-        """Says which of their names stood in no row at all, since that is most likely a typing error."""
+        """Says which columns and paths stood in no row at all, since that is most likely a typing error."""
         if self._first_row is None:
             return []
         known = list(_paths_in(self._first_row))
         return [
-            f"{ours}: no row has it: {unknown('column or path', theirs, known)}"
-            for ours, theirs in self._unused.items()
-            if theirs not in known  # as in a table with a header and no rows
+            f"{field}: no row has it: {unknown('column or path', path, known)}"
+            for field, path in self._unused.items()
+            if path not in known  # as in a table with a header and no rows
         ]
 
 
-def _cell_value(ours: str, cell: str) -> Any:
-    is_verbatim = ours in ("input", "output", "output.text")
-    if not cell.strip() and not (is_verbatim or ours.startswith("vars.")):
+def _cell_value(field: str, cell: str) -> Any:
+    is_verbatim = field in ("input", "output", "output.text")
+    if not cell.strip() and not (is_verbatim or field.startswith("vars.")):
         return None
-    if ours == "vars" or ours in _LISTS:
+    if field == "vars" or field in _MAY_HOLD_JSON:
         parsed = parse_cell(cell)
-        is_plain_input = ours == "input" and not is_conversation(parsed)
+        is_plain_input = field == "input" and not is_conversation(parsed)
         if not (isinstance(parsed, str) or is_plain_input):
             return parsed
-    if ours == "expected" and cell.lstrip().startswith(("['", '["')):
+    if field == "expected" and cell.lstrip().startswith(("['", '["')):
         return parse_cell(cell)
     return cell if is_verbatim else cell.strip()
 
 
-def _put(entry: Entry, ours: str, value: Any) -> None:
-    group, _, name = ours.partition(".")
-    if ours in ("input", "output.messages"):
+def _put(entry: Entry, field: str, value: Any) -> None:
+    group, _, name = field.partition(".")
+    if field in ("input", "output.messages"):
         value = _with_roles(value)
     if not name:
-        entry.written[ours] = value
+        entry.written[field] = value
     elif group == "labels":
         try:
             entry.levels[name] = as_text(value)
         except ValueError as error:
-            raise ValueError(f"{ours}: {error}") from None
+            raise ValueError(f"{field}: {error}") from None
     else:
         entry.written.setdefault(group, OutputParts() if group == "output" else {})[name] = value

@@ -16,7 +16,11 @@ def values_for_checks(written: dict[str, Any]) -> dict[str, Any]:
 
 
 def filled_as_it_says(check: Any, values: dict[str, Any], default: bool | None = None) -> Any:
-    """Taken literally, a ban on `{{ code }}` passes everything, and filled, a test for a leaked template does."""
+    """Fills in a check's placeholders if its `fill` says so. Raises ValueError if it could be filled and does not say.
+
+    Neither guess is safe: unfilled, a ban on `{{ code }}` passes everything, and filled, a test for a leaked template
+    does.
+    """
     if not isinstance(check, dict):
         return check
     if not (values or "fill" in check or default or check.get("type") in ("all", "any")):

@@ -31,7 +31,7 @@ _REFERENCES = (
 _OUTPUTS = ("output", "actual_output", "response", "completion")
 _RETRIEVED = ("retrieval_context", "retrieved_contexts", "contexts")
 _CONVERSATIONS = ("messages", "conversations", "conversation")
-_THEIR_CHECKS = ("evaluators", "scorers", "metrics")
+_FOREIGN_CHECKS = ("evaluators", "scorers", "metrics")
 _ANSWERS = {*_REFERENCES, *_OUTPUTS} - {*FIELDS}
 _FLATTENED = re.compile(r"(input|output)s?[_.]\w+")  # as LangSmith writes a CSV
 NAMES = {*_INPUTS, *_ANSWERS, *_RETRIEVED, *_CONVERSATIONS, "answer", "item"} - {*FIELDS}
@@ -76,35 +76,38 @@ def conversation_columns(names: list[str], context: Context) -> list[int]:
 
 
 class _Proposal:
+    """Works out, from one row, the `data.fields` that would make another tool's file load."""
+
     def __init__(self, row: Mapping[str, Any], context: Context) -> None:
         self.context = context
         item = parse_cell(row.get("item"))
         self.prefix = "item." if isinstance(item, dict) else ""
-        self.left = {key: parse_cell(value) for key, value in (item if isinstance(item, dict) else row).items() if key}
+        given = item if isinstance(item, dict) else row
+        self.unmapped = {key: parse_cell(value) for key, value in given.items() if key}
         self.fields: dict[str, str] = {}
         self.reference: Any = None
         self.in_prompts = _in_prompts(context)
 
-    def take(self, ours: str, names: tuple[str, ...], *, keep: bool = True) -> Any:
+    def take(self, field: str, names: tuple[str, ...], *, keep: bool = True) -> Any:
         """Maps the first of some names that the row has, and returns its value."""
-        by_name = {column_name(key): key for key in self.left}
-        usable = (name for name in names if name in by_name and (ours == "input" or name not in self.in_prompts))
+        by_name = {column_name(key): key for key in self.unmapped}
+        usable = (name for name in names if name in by_name and (field == "input" or name not in self.in_prompts))
         if (name := next(usable, None)) is None:
             return None
         key = by_name[name]
-        value, path = self.left.pop(key), self.prefix + key
+        value, path = self.unmapped.pop(key), self.prefix + key
         if name in self.in_prompts and name != "input":
             self.fields[f"vars.{key}"] = path
         if name.endswith("puts") and isinstance(value, dict) and len(value) == 1:  # LangSmith wraps a single value
             ((inner, value),) = value.items()
             path += f".{inner}"
         if keep:
-            self.fields[ours] = path
+            self.fields[field] = path
         return "" if value is None else value
 
     def flattened(self, kind: str) -> tuple[str, ...]:
         return tuple(
-            name for name in map(column_name, self.left) if _FLATTENED.fullmatch(name) and name.startswith(kind)
+            name for name in map(column_name, self.unmapped) if _FLATTENED.fullmatch(name) and name.startswith(kind)
         )
 
     def take_conversation(self) -> None:
@@ -116,10 +119,9 @@ class _Proposal:
         if self.context.usage.is_stored:
             self.fields["output.messages"] = path
         else:
-            self.fields["expected"], self.reference = (
-                f"{path}[-1].{'value' if 'from' in messages[-1] else 'content'}",
-                "",
-            )
+            text_key = "value" if "from" in messages[-1] else "content"
+            self.fields["expected"] = f"{path}[-1].{text_key}"
+            self.reference = ""
 
     def map_all(self) -> None:
         is_stored = self.context.usage.is_stored
@@ -137,15 +139,15 @@ class _Proposal:
         for name in ("tags", "checks", "rubric", "rubric_file"):
             self.take(name, (name,))
         if "input" in self.fields:  # or they would be made into the input
-            rest = (key for key in self.left if column_name(key) not in _THEIR_CHECKS)
+            rest = (key for key in self.unmapped if column_name(key) not in _FOREIGN_CHECKS)
         else:
-            rest = (key for key in self.left if column_name(key) in self.in_prompts)
+            rest = (key for key in self.unmapped if column_name(key) in self.in_prompts)
         self.fields |= {f"vars.{key}": self.prefix + key for key in rest}
 
     def lines(self) -> Iterator[str]:
         yield from ("data:", "  fields:")
-        for ours, theirs in self.fields.items():
-            yield f"    {_yaml(ours)}: {_yaml(theirs)}"
+        for field, path in self.fields.items():
+            yield f"    {_yaml(field)}: {_yaml(path)}"
         if "expected" in self.fields and not self.is_tested:
             kind = "one_of" if isinstance(self.reference, list) else "equals"
             yield "  checks:  # or a looser check, or set judge.rubric"
@@ -162,12 +164,12 @@ def _yaml(text: str) -> str:
 
 
 def how_to_load(place: str, row: Mapping[str, Any], context: Context) -> ForeignError:
-    """`row` is the file's first."""
+    """The error that gives the params with which a file would load. `row` is the file's first."""
     proposal = _Proposal(row, context)
     proposal.map_all()
-    theirs = ", ".join(f"'{key}'" for key in row if is_foreign_name(column_name(key)))
-    sentences = [f"{place}: these rows name things as another tool does ({theirs})."]
-    if checks := [key for key in row if key in _THEIR_CHECKS and row[key]]:
+    foreign_names = ", ".join(f"'{key}'" for key in row if is_foreign_name(column_name(key)))
+    sentences = [f"{place}: these rows name things as another tool does ({foreign_names})."]
+    if checks := [key for key in row if key in _FOREIGN_CHECKS and row[key]]:
         sentences.append(f"Their '{checks[0]}' are not read.")
     if not proposal.is_tested and "expected" not in proposal.fields:
         sentences.append("They also need data.checks or judge.rubric, to say what is tested.")

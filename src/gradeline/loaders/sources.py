@@ -28,6 +28,10 @@ def written_files(root: Path) -> Iterator[Path]:
     return (file for file in files_under(root) if file.stem.lower() != "readme" and file.suffix != ".dvc")
 
 
+def _listed(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else [value]
+
+
 def _list_key(document: Any) -> str | None:
     return next((key for key in LIST_KEYS if isinstance(document, dict) and key in document), None)
 
@@ -81,11 +85,11 @@ class Source:
 
     def _in_document(self, document: Any, lines: list[int] | None) -> Iterator[Entry]:
         line, config, key = line_of(document), self.config, _list_key(document)
-        rows = document[key] if key else document if isinstance(document, list) else [document]
+        rows = document[key] if key else _listed(document)
         try:
             if promptfoo.is_config(document) or (key == "tests" and not self.config and not _has_own_cases(rows)):
                 config = promptfoo.Config(document, self.path.parent, self.context)
-                rows = (rows if isinstance(rows, list) else [rows]) if key and rows else [{}]
+                rows = _listed(rows) if key and rows else [{}]
             elif not isinstance(rows, list):
                 raise ValueError(f"'{key}' must be a list")
             elif any(map(promptfoo.is_test, rows)):
@@ -139,7 +143,7 @@ class Source:
 
 
 def _has_own_cases(rows: Any) -> bool:
-    """Under `tests`, gradeline's own cases may stand as well as promptfoo's."""
+    """Whether the rows under `tests` are gradeline's own cases, and not promptfoo's."""
     if not isinstance(rows, list):
         return False
     return all(isinstance(row, dict) and not row.keys() & {"assert", "description"} for row in rows)

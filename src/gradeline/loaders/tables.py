@@ -34,17 +34,19 @@ def _find_header(lines: list[Line], known: Known) -> tuple[int, int] | None:
     counts = [sum(known(column_name(cell)) for cell in cells) for _, cells in lines]
     widths = [sum(bool(cell.strip()) for cell in cells) for _, cells in lines]
     candidates = [index for index, count in enumerate(counts) if count]
-    # A title such as "Labels" or "Rater,A" may hold a known word too, but is narrower than the header under it.
-    while len(candidates) > 1 and counts[candidates[1]] > counts[candidates[0]] == 1:
-        if widths[candidates[1]] < widths[candidates[0]]:
-            break
-        candidates.pop(0)
-    # One known word under a row just as wide is more likely data than a header.
-    if not candidates or (
-        counts[first := candidates[0]] == 1 and max(widths[:first], default=0) >= max(widths[first], 2)
-    ):
+    if not candidates:
         return None
-    return first, counts[first]
+    header = candidates[0]
+    if len(candidates) > 1:
+        # A title such as "Labels" or "Rater,A" may hold a known word too, but is narrower than the header under it.
+        below = candidates[1]
+        if counts[header] == 1 and counts[below] > 1 and widths[below] >= widths[header]:
+            header = below
+    # One known word under a row just as wide is more likely data than a header.
+    widest_above = max(widths[:header], default=0)
+    if counts[header] == 1 and widest_above >= max(widths[header], 2):
+        return None
+    return header, counts[header]
 
 
 def _csv_lines(path: Path, text: str, delimiter: str, *, padded: bool = False, strict: bool = True) -> Iterator[Line]:
@@ -61,21 +63,34 @@ def _csv_lines(path: Path, text: str, delimiter: str, *, padded: bool = False, s
         ) from None
 
 
+class _Fit(NamedTuple):
+    """What a file's header looks like under one delimiter."""
+
+    delimiter: str
+    known_columns: int
+    columns: int
+    is_padded: bool  # a space follows each delimiter
+
+
+def _fit(path: Path, start: str, delimiter: str, known: Known) -> _Fit:
+    lines = list(islice(_csv_lines(path, start, delimiter, strict=False), HEADER_WITHIN))
+    index, known_columns = _find_header(lines, known) or (0, 0)
+    header = lines[index][1] if lines else []
+    is_padded = len(header) > 1 and all(cell.startswith(" ") for cell in header[1:])
+    return _Fit(delimiter, known_columns, len(header), is_padded)
+
+
 def _delimited(path: Path, known: Known) -> Iterator[Line]:
+    """Reads a file with the delimiter that gives the best header."""
     text = read_text(path)
     start = text[:100_000]
-
-    def fit(delimiter: str) -> tuple[int, int, bool]:
-        lines = list(islice(_csv_lines(path, start, delimiter, strict=False), HEADER_WITHIN))
-        index, count = _find_header(lines, known) or (0, 0)
-        header = lines[index][1] if lines else []
-        return count, len(header), len(header) > 1 and all(cell.startswith(" ") for cell in header[1:])
-
-    delimiter = max("\t,;|" if path.suffix.lower() == ".tsv" else ",;\t|", key=lambda mark: fit(mark)[:2])
-    return _csv_lines(path, text, delimiter, padded=fit(delimiter)[2])
+    delimiters = "\t,;|" if path.suffix.lower() == ".tsv" else ",;\t|"
+    fits = [_fit(path, start, delimiter, known) for delimiter in delimiters]
+    best = max(fits, key=lambda fit: (fit.known_columns, fit.columns))
+    return _csv_lines(path, text, best.delimiter, padded=best.is_padded)
 
 
-def _under(header: list[str], lines: Iterator[Line], source: str, faults: Faults) -> Iterator[Line]:
+def _rows_under(header: list[str], lines: Iterator[Line], source: str, faults: Faults) -> Iterator[Line]:
     unnamed = [index for index, name in enumerate(header) if not name]
     for line, cells in lines:
         # A table that was copied out of a chat ends with a code fence.
@@ -111,7 +126,7 @@ def read_tables(path: Path, known: Known, advice: str, faults: Faults) -> Iterat
         line, cells = top[place[0]]
         header = [cell.strip() for cell in cells]
         rest = (row for part in (top[place[0] + 1 :], lines) for row in part)
-        yield Table(source, line, header, _under(header, rest, source, faults))
+        yield Table(source, line, header, _rows_under(header, rest, source, faults))
     if headless and not found:
         where, cells = max(headless, key=lambda row: len(row[1]))
         raise GradelineError(f"{where}: found no header that gradeline knows in '{', '.join(cells)[:80]}'. {advice}")

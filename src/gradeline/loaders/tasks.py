@@ -29,7 +29,7 @@ def is_task(written: dict[str, Any]) -> bool:
     return "grader" in written
 
 
-def _budgets(options: dict[str, Any], case: dict[str, Any]) -> None:
+def _move_budgets_to_checks(options: dict[str, Any], case: dict[str, Any]) -> None:
     case["checks"] += [{"type": kind, "value": options.pop(key)} for key, kind in BUDGETS.items() if key in options]
 
 
@@ -49,11 +49,17 @@ def _parts(checks: Any) -> Iterator[tuple[str, dict[str, Any]]]:
         yield as_text(part["grader"]), rest | (inner if isinstance(inner, dict) else {"value": inner})
 
 
+def _options_in(expected: Any) -> dict[str, Any]:
+    if isinstance(expected, dict):
+        return dict(expected)
+    return {} if expected is None else {"value": expected}
+
+
 def _add_grader(grader: str, expected: Any, case: dict[str, Any], graders: Mapping[str, str]) -> None:
-    options = dict(expected) if isinstance(expected, dict) else {} if expected is None else {"value": expected}
+    options = _options_in(expected)
     if grader == "wall_budget" and "budget_ms" not in options:
         raise ValueError("the grader 'wall_budget' needs expected.budget_ms")
-    _budgets(options, case)
+    _move_budgets_to_checks(options, case)
     options.pop("why", None)
     if grader in graders:
         given = keep_leading_zeros(options)
@@ -88,5 +94,5 @@ def from_task(task: dict[str, Any], graders: Mapping[str, str]) -> dict[str, Any
     }
     case |= {"input": task.get("prompt"), "checks": [], "rubric": []}
     _add_grader(as_text(task["grader"]), task.get("expected"), case, graders)
-    _budgets(dict(task), case)
+    _move_budgets_to_checks(dict(task), case)
     return case

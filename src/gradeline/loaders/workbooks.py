@@ -31,14 +31,17 @@ def _clock(seconds: float, pattern: str) -> str:
 
 
 def _number(value: float, pattern: str) -> str:
-    if shape := re.fullmatch(r"(0+)(?:\.(0+))?(%?)", pattern):
-        value *= 100 if shape[3] else 1
-        decimals = len(shape[2] or "")
-        # A format that hides digits must not lose them.
-        if abs(round(value, decimals) - value) < 1e-9:
-            return f"{value:0{len(shape[1]) + decimals + bool(decimals)}.{decimals}f}{shape[3]}"
-        return f"{value:.15g}{shape[3]}"
-    return str(value) if isinstance(value, int) else f"{value:.15g}"
+    shape = re.fullmatch(r"(0+)(?:\.(0+))?(%?)", pattern)
+    if not shape:
+        return str(value) if isinstance(value, int) else f"{value:.15g}"
+    whole_digits, decimals, percent = len(shape[1]), len(shape[2] or ""), shape[3]
+    if percent:
+        value *= 100
+    # A format that hides digits must not lose them.
+    if abs(round(value, decimals) - value) < 1e-9:
+        width = whole_digits + len(".") + decimals if decimals else whole_digits
+        return f"{value:0{width}.{decimals}f}{percent}"
+    return f"{value:.15g}{percent}"
 
 
 def _shown(cell: Any) -> str:

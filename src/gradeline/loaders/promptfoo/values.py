@@ -26,14 +26,18 @@ def refusal(what: str, why: str = "") -> ValueError:
     return ValueError(f"promptfoo's {what} cannot be honoured" + (f": {why}" if why else ""))
 
 
+def _as_javascript_number(value: Any) -> Any:
+    """Turns 2.0 into 2, as JavaScript writes it. Other values stay."""
+    is_whole = isinstance(value, float) and value.is_integer() and abs(value) < 1e21
+    return int(value) if is_whole else value
+
+
 def text_of(value: Any) -> str:
     """As JavaScript writes a value, for which 2.50 is 2.5."""
     value = plain(value)
     if isinstance(value, dict | list | None):
         raise ValueError(f"needs text or a number, not {json.dumps(value)[:60]}")
-    if isinstance(value, float) and value.is_integer() and abs(value) < 1e21:
-        value = int(value)
-    return value if isinstance(value, str) else json.dumps(value)
+    return value if isinstance(value, str) else json.dumps(_as_javascript_number(value))
 
 
 def is_script(reference: str) -> bool:
@@ -64,8 +68,7 @@ def _choices(value: Any, references: References, folder: Path, *, expand: bool) 
         raise refusal(f"var from the code '{value}'", "reading cases runs no code, so write the value out")
     if is_reference(value):
         return [_content(path, references) for path in references.find_all(value, folder)]
-    value = plain(value)
-    return [int(value) if isinstance(value, float) and value.is_integer() and abs(value) < 1e21 else value]
+    return [_as_javascript_number(plain(value))]
 
 
 def _resolved(variables: Spec) -> Spec:
