@@ -29,9 +29,8 @@ def read_choice(reply: str, first: Answer, second: Answer) -> Choice:
     texts = {"first": first.whole_text(), "second": second.whole_text()}
     texts["tie"] = "\n".join(texts.values())
     # An object that stands in an output may be the judge's quotation of it.
-    own = [
-        each for each, written in objects_in(split_model_reply(reply).answer, "winner") if written not in texts["tie"]
-    ]
+    verdicts = objects_in(split_model_reply(reply).answer, "winner")
+    own = [verdict for verdict, written in verdicts if written not in texts["tie"]]
     if not own:
         raise ValueError("it holds no verdict of its own")
     if any(each["winner"] != own[0]["winner"] for each in own):

@@ -19,21 +19,25 @@ def _is_long_enough(quote: str) -> bool:
     return len(core.split()) >= FEWEST_WORDS or len(core) >= FEWEST_CHARACTERS
 
 
+def _is_claim(item: object) -> bool:
+    if not isinstance(item, dict):
+        return False
+    return isinstance(item.get("claim"), str) and isinstance(item.get("support"), str | None)
+
+
+def _storable(text: str) -> str:
+    """Replaces half characters, which a judge's JSON can hold and a row cannot."""
+    return text.encode(errors="replace").decode()
+
+
 def _listed(entry: Any, criterion: Criterion) -> list[tuple[str, str]]:
+    """Each claim of the judge's entry, with its quote."""
     listed = entry.get("claims") if isinstance(entry, dict) else None
     if not isinstance(listed, list):
         raise ValueError(f"it gives no list of claims for '{criterion.name}'")
-    for item in listed:
-        if not (
-            isinstance(item, dict)
-            and isinstance(item.get("claim"), str)
-            and isinstance(item.get("support"), str | None)
-        ):
-            raise ValueError(f"a claim under '{criterion.name}' is not an object with the texts claim and support")
-    texts = [(item["claim"], item.get("support") or "") for item in listed]
-    return [
-        (claim.encode(errors="replace").decode(), quote.encode(errors="replace").decode()) for claim, quote in texts
-    ]
+    if not all(map(_is_claim, listed)):
+        raise ValueError(f"a claim under '{criterion.name}' is not an object with the texts claim and support")
+    return [(_storable(item["claim"]), _storable(item.get("support") or "")) for item in listed]
 
 
 def _reason(claims: list[Claim]) -> str:
@@ -54,7 +58,8 @@ def score_claims(entry: Any, criterion: Criterion, answer: Answer) -> Score:
         invented_a_quote = invented_a_quote or (bool(quote.strip()) and not is_there)
         claims.append(Claim(claim, quote, supported=is_there and _is_long_enough(quote)))
     supported = sum(claim.supported for claim in claims)
-    level = int(supported >= criterion.least_supported * len(claims) - SLACK)
+    has_enough_support = supported >= criterion.least_supported * len(claims) - SLACK
+    level = 1 if has_enough_support else 0
     return Score(
         level=level,
         passed=level >= criterion.pass_level,

@@ -95,7 +95,8 @@ class WordCount(NamedTuple):
 def count_words(text: str) -> WordCount:
     """What stands between spaces is one word, unless it is in a script that has no spaces."""
     if text.isascii():
-        return WordCount(count := len(text.split()), count)
+        count = len(text.split())
+        return WordCount(count, count)
     least = most = 0
     for piece in as_read(text).split():
         if not _pattern(rf"[{_ONE_A_WORD}{_UNSPACED}{_KATAKANA}]").search(piece):

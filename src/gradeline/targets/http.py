@@ -24,11 +24,10 @@ class HttpTarget(CallingTarget):
     def __init__(self, caller: Caller) -> None:
         super().__init__(caller)
         self.options = convert(self.params.options, Options, "option")
-        self.model = endpoint = Endpoint(
-            self.params.model, self.options.headers, self.options.answer, self.params.not_secret
-        )
+        endpoint = Endpoint(self.params.model, self.options.headers, self.options.answer, self.params.not_secret)
         if not (self.params.version or self.params.watch):
             endpoint.depend_on_repository(caller.own_code("target"))
+        self.model = endpoint
         self.keeps_history = "session" in placeholders_in(self.options.request)
 
     def body(self, case: Case, attempt: Try) -> Body:

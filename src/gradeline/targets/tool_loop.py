@@ -25,15 +25,15 @@ class Toolbox:
         self.specs = {tool.name: tool.run for tool in tools if tool.run is not UNSET}
         self.model = ToolsModel(own_code, self.specs.values()) if self.specs else None
 
-    def require_sound(self, action: Action) -> None:
+    def require_valid_call(self, action: Action) -> None:
         if action.name not in self.tools:
             raise BrokenOffError(f"the model called an {unknown('tool', action.name, self.tools)}")
         given = json_text(action.arguments)[:200]
         if not isinstance(action.arguments, dict):
             raise BrokenOffError(f"the model called {action.name} with arguments that are not a JSON object: {given}")
-        if action.name in self.specs and (
-            fault := first_fault(validator_of(self.tools[action.name].schema), action.arguments)
-        ):
+        if action.name not in self.specs:
+            return
+        if fault := first_fault(validator_of(self.tools[action.name].schema), action.arguments):
             raise BrokenOffError(f"the model called {action.name} with bad arguments: {given} {fault}")
 
 
@@ -63,7 +63,7 @@ class ModelSpeaker:
             if not step.actions:
                 return
             for action in step.actions:
-                self.toolbox.require_sound(action)
+                self.toolbox.require_valid_call(action)
             if turn < self.max_turns:
                 yield from self._run_tools(transcript, step, reply)
             if self._unanswered:
@@ -89,7 +89,7 @@ class ModelSpeaker:
         return step, reply
 
     def _run_tools(self, transcript: Transcript, step: Output, reply: Reply) -> Driver[None]:
-        """In the order of the calls, since they share the state."""
+        """Runs a step's tools in the order of their calls, since they share the state."""
         assert reply.turn
         numbered = _numbered(step.actions, sum(len(earlier.actions) for earlier in transcript.steps[:-1]))
         for position, (action, call) in enumerate(zip(step.actions, numbered, strict=True)):

@@ -85,7 +85,10 @@ class ModelUser(SimulatedUser):
             raise BrokenOffError("simulated user: the reply holds no answer")
         # Last words, as in "Yes, go ahead. [END]", may still need the target to act.
         last_words = said.replace(END, "").strip()
-        return last_words if any(character.isalnum() for character in last_words) or END not in said else None
+        has_words = any(character.isalnum() for character in last_words)
+        if END in said and not has_words:
+            return None
+        return last_words
 
 
 class PythonUser(SimulatedUser):

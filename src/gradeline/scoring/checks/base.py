@@ -32,7 +32,7 @@ class Subject(NamedTuple):
     value: Any = msgspec.UNSET  # what a transform made of the output, of which `output` has the text
 
     def require_tool_calls(self) -> None:
-        """For a ban on a tool, which would pass with nothing tested if the target kept its calls to itself."""
+        """Raises UndecidedError unless the output says which tools were called, or a ban would test nothing."""
         output, has_tools = self.output, bool(self.resources.project.params.generate.tools)
         if not (output.actions or output.called_no_tool or output.messages is not None or has_tools):
             raise UndecidedError('the output does not say which tools were called; give "actions": [] if none were')

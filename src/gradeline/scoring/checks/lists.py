@@ -47,7 +47,9 @@ class ListCheck(PartCheck, kw_only=True):
 
     def items(self, text: str) -> list[str]:
         """The pattern's matches, or a JSON array, or bullet and numbered lines, or the parts between commas."""
-        as_given, text = text, text if self.exact else as_read(text)
+        as_given = text
+        if not self.exact:
+            text = as_read(text)
         if self.pattern:
             matches = patterns.find(self.pattern, text if self.pattern.isascii() else as_given, every=True)
             return [match[match.lastindex or 0] or "" for match in matches]

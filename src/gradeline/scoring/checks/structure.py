@@ -150,8 +150,10 @@ class JsonSchema(JsonContentCheck):
 
     @classmethod
     def read(cls, options: CheckSpec) -> CheckSpec:
-        inline = isinstance(value := options.get("value"), str) and value.lstrip().startswith("{")
-        return options | {"value": json.loads(options["value"])} if inline else options
+        value = options.get("value")
+        if isinstance(value, str) and value.lstrip().startswith("{"):
+            return options | {"value": json.loads(value)}
+        return options
 
     def __post_init__(self) -> None:
         if isinstance(self.value, dict):

@@ -22,8 +22,10 @@ class ExpectedCall(Struct, omit_defaults=True):
     arguments: dict[str, Any] | None = None  # None allows any
 
     def is_met_by(self, action: Action, *, whole: bool) -> bool:
-        if action.name != self.name or self.arguments is None:
-            return action.name == self.name
+        if action.name != self.name:
+            return False
+        if self.arguments is None:
+            return True
         if whole or not isinstance(action.arguments, dict):
             return same_json(action.arguments, self.arguments)
         given = {name: value for name, value in action.arguments.items() if name in self.arguments}
@@ -144,8 +146,9 @@ class FinalState(Check):
 
     @classmethod
     def read(cls, options: CheckSpec) -> CheckSpec:
-        value = options.get("value")
-        return dict(keep_leading_zeros(options | {"value": json.loads(value)} if isinstance(value, str) else options))
+        if isinstance(value := options.get("value"), str):
+            options = options | {"value": json.loads(value)}
+        return dict(keep_leading_zeros(options))
 
     def test(self, subject: Subject) -> Finding:
         if "state" not in subject.output.metadata:

@@ -34,10 +34,12 @@ class ScriptError(Exception):
 
 
 def _as_promptfoo_has_it(subject: Subject) -> Any:
-    """A reply that is only tool calls is their list, in OpenAI's form."""
+    """The `output` that a script gets. For a reply that is only tool calls it is their list, in OpenAI's form."""
     output = subject.output
-    if subject.value is not UNSET or output.text or not output.actions:
-        return output.text if subject.value is UNSET else subject.value
+    if subject.value is not UNSET:
+        return subject.value
+    if output.text or not output.actions:
+        return output.text
     calls = [{"name": action.name, "arguments": json_text(action.arguments)} for action in output.actions]
     return [{"type": "function", "function": call} for call in calls]
 
@@ -62,7 +64,7 @@ class Script(msgspec.Struct, omit_defaults=True):
         return resources.text(self.file) if self.file else self.code
 
     def validate(self, resources: Resources) -> None:
-        """Runs nothing."""
+        """Raises an error if the script cannot be honoured. It does not run the script."""
         if found := _NOT_AVAILABLE.search(self.source(resources)):
             name = ".".join(word for word in re.findall(r"\w+", found[1]) if word != "get")
             raise ValueError(f"promptfoo's context.{name} cannot be honoured")
