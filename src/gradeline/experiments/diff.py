@@ -74,7 +74,8 @@ def contrasting_places(old: Sequence[GradedSample], new: Sequence[GradedSample])
     old_passes, new_passes = ([sample.grade.status == "pass" for sample in side] for side in (old, new))
     new_place = new_passes.index(False) if False in new_passes else 0
     wanted = not new_passes[new_place]
-    return old_passes.index(wanted) if wanted in old_passes else 0, new_place
+    old_place = old_passes.index(wanted) if wanted in old_passes else 0
+    return old_place, new_place
 
 
 def contrasting_samples(before: Run, after: Run, case_id: str) -> tuple[GradedSample, GradedSample]:

@@ -64,8 +64,10 @@ def write_settings(params_file: Path, settings: Settings) -> None:
         for step in path:
             if mapping.get(step) is None:
                 mapping[step] = {}
-            if not isinstance(mapping := mapping[step], dict):
+            mapping = mapping[step]
+            if not isinstance(mapping, dict):
                 raise GradelineError(f"Cannot set {name}, since '{step}' is not a mapping.")
         mapping[key] = value
-    _yaml().dump(params, text := io.StringIO())
+    text = io.StringIO()
+    _yaml().dump(params, text)
     write_text(params_file, text.getvalue())

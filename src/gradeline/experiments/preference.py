@@ -72,8 +72,14 @@ class Preference(Struct, kw_only=True):
     cost_usd: float | None = None
 
 
+def _longer(a: str, b: str) -> Winner:
+    if len(a) == len(b):
+        return "tie"
+    return "a" if len(a) > len(b) else "b"
+
+
 def hold_duel(chooser: Chooser, case: Case, a: Output, b: Output) -> Driver[Duel]:
-    longer: Winner = "tie" if len(a.text) == len(b.text) else "a" if len(a.text) > len(b.text) else "b"
+    longer = _longer(a.text, b.text)
     if error := a.error or b.error:
         return Duel(case.id, longer, error=f"{'A' if a.error else 'B'}: {error}")
     if a.answer == b.answer:

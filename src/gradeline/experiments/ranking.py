@@ -102,9 +102,15 @@ def _measure_expense(variant: Variant, results: Sequence[Result]) -> None:
     variant.latency_ms = median_low(times) if times else None
 
 
+def _best_then_cheapest(variant: Variant, passes: list[list[int]]) -> tuple[float, float]:
+    """A key to sort by. The rounding keeps equal pass rates equal."""
+    cases_passed = sum(sum(case) / len(case) for case in passes)
+    return -round(cases_passed, 9), variant.cost_usd or 0
+
+
 def _order(ranked: list[tuple[Variant, list[Result]]], clusters: Clusters, *, may_decide: bool) -> list[Variant]:
     passes = [(variant, list(map(_passes, results))) for variant, results in ranked]
-    passes.sort(key=lambda each: (-round(sum(sum(case) / len(case) for case in each[1]), 9), each[0].cost_usd or 0))
+    passes.sort(key=lambda each: _best_then_cheapest(*each))
     (best, of_best), *others = passes
     best.gap = best.gap_low = best.gap_high = 0.0
     for variant, own in others:

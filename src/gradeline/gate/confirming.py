@@ -45,7 +45,7 @@ class Confirmation:
             self._take_second_look()
 
     def _take_second_look(self) -> None:
-        """It comes last, since in a large suite it costs far more than confirming a few cases."""
+        """Samples each case once more if a drop is suggestive. It comes last, since it can cost the most."""
         if cases := broad_drops.cases_for_second_look(self.comparison):
             _, outcomes = self.sampler.sample(old=[], new=[Draw(case.id, SINGLE_SAMPLE) for case in cases])
             for case, outcome in zip(cases, outcomes, strict=True):
@@ -69,7 +69,7 @@ class Confirmation:
             active = self._worth_sampling(suspects, active)
 
     def _worth_sampling(self, suspects: Suspects, active: list[Suspect]) -> list[Suspect]:
-        """Once the gate trips, sampling goes on only to name a few of the cases."""
+        """The suspects to sample further. Once the gate trips, sampling goes on only to name a few cases."""
         self.has_tripped = self.has_tripped or bool(suspects_reasons(self.params, suspects))
         active = [s for s in active if suspects.state(s) == "open" and s.time_outs < MOST_TIME_OUTS]
         if not self.has_tripped:
@@ -85,13 +85,10 @@ class Confirmation:
 
     def _wanted(self, suspect: Suspect) -> Wanted | None:
         case = suspect.case
-        if (
-            case.rounds is not None
-            and len(case.rounds) < len(ROUNDS)
-            and suspect.looks_worse
-            and not case.pairs_have_ended
-        ):
-            return Wanted(case, ROUNDS[len(case.rounds)].pairs, in_pairs=True)
+        if case.rounds is not None and not case.pairs_have_ended:
+            rounds_taken = len(case.rounds)
+            if rounds_taken < len(ROUNDS) and suspect.looks_worse:
+                return Wanted(case, ROUNDS[rounds_taken].pairs, in_pairs=True)
         if suspect.streak and (still_needed := suspect.streak.still_needed(suspect.samples)):
             return Wanted(case, next_round_size(len(case.resampled), still_needed))
         return None
@@ -118,8 +115,10 @@ class Confirmation:
 
     def _take_old_samples(self, case: CaseEvidence, old: list[Outcome] | Skipped) -> list[Outcome] | None:
         """Returns them if they can stand for the baseline's target. Otherwise it notes that the old side is lost."""
-        if not isinstance(old, Skipped) and (2 * count("error", old) <= len(old) or count("error", case.accepted)):
-            return old
+        if not isinstance(old, Skipped):
+            mostly_erred = 2 * count("error", old) > len(old)
+            if not mostly_erred or count("error", case.accepted):
+                return old
         case.lost_old_side = True
         self.comparison.lost_old_side = old.cause if isinstance(old, Skipped) else OLD_SIDE_ERRED
         return None

@@ -56,8 +56,8 @@ class LiveSampler:
         """The old target has answered before the new one starts, since the two may share files, ports or a GPU."""
         made = self._old_outputs(old)
         old_outputs = [] if isinstance(made, Skipped) else made
-        getting = chain(map(without_calls, old_outputs), (self._new_output(draw) for draw in new))
-        samples = self.suite.caller.run(map(self._graded, getting), "Confirming", len(old_outputs) + len(new))
+        sampling = chain(map(without_calls, old_outputs), (self._new_output(draw) for draw in new))
+        samples = self.suite.caller.run(map(self._graded, sampling), "Confirming", len(old_outputs) + len(new))
         outcomes, failures = list[Outcome](), list[Reply]()
         for position, (output, grade) in enumerate(samples):
             is_new = position >= len(old_outputs)
@@ -65,7 +65,10 @@ class LiveSampler:
             outcomes.append(self._keep("target" if is_new else "old", GradedSample(output, grade), replies))
             failures += [reply for reply in replies if is_new and reply.will_be_retried]
         self._stop_on_outage(failures)
-        return made if isinstance(made, Skipped) else outcomes[: len(old_outputs)], outcomes[len(old_outputs) :]
+        old_outcomes, new_outcomes = outcomes[: len(old_outputs)], outcomes[len(old_outputs) :]
+        if isinstance(made, Skipped):
+            return made, new_outcomes
+        return old_outcomes, new_outcomes
 
     def try_alone(self, draw: Draw) -> Outcome:
         (output,) = self.suite.caller.run([self._new_output(draw)])
@@ -97,7 +100,8 @@ class LiveSampler:
         questions = [question_about(self.suite, row.id, row.answer, sample) for row, sample in rows]
         said = []
         for (row, sample), judgement in zip(rows, self.suite.judge(questions), strict=True):
-            said.append(facts := facts_in(judgement))
+            facts = facts_in(judgement)
+            said.append(facts)
             in_order = None if facts is None else sorted(facts)
             self._add(Recheck(row.id, sample, "label", None, judgement.levels, judgement.replies, facts=in_order))
         return said
@@ -119,12 +123,12 @@ class LiveSampler:
         except CAUSES as cause:
             return self._skip(cause)
 
-    def _graded(self, getting: Driver[OutputRow]) -> Driver[GradedSample]:
-        output = yield from getting
+    def _graded(self, sampling: Driver[OutputRow]) -> Driver[GradedSample]:
+        output = yield from sampling
         return GradedSample(output, (yield from self.suite.grader.grade(self.suite.cases[output.id], output)))
 
     def _stop_on_outage(self, failures: list[Reply]) -> None:
-        """An error says something of its case only if cases that worked in this run still do."""
+        """Stops the run if cases that worked in it now fail too, since the errors then say nothing of their cases."""
         if not failures:
             return
         worked = (case_id for case_id, grades in self.run.grades.items() if grades[0].status != "error")

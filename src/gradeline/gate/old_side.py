@@ -33,7 +33,8 @@ _CANNOT_RUN_AGAIN = {
 _NOT_RECORDED = ("variable", "variables", "package")
 
 
-def _what_it_does(params: Generate) -> Generate:
+def _without_run_settings(params: Generate) -> Generate:
+    """Blanks the params that say how a run is made, and not what the target does."""
     return structs.replace(params, seed=0, repeats=1, concurrency=None, ignore=[], not_secret=[])
 
 
@@ -62,12 +63,18 @@ class OldSide:
             kind, subject = changed = Input.named(name)
             if kind in _NOT_RECORDED or (kind == "file" and self._is_not_recorded(self.snapshot, name, subject)):
                 return f"{changed.describe()} has changed, and the baseline holds no copy of it"
-        is_same = _what_it_does(old) == _what_it_does(self.today.params.generate) and not self.changed.of_target
-        old_providers = msgspec.convert(self.snapshot.providers, dict[str, Provider])
-        is_same = is_same and _addresses(old_providers) == _addresses(self.today.params.providers_of_target())
-        if is_same and not any(map(self._has_changed, files_named_by_target(self.today))):
+        if self._has_same_params(self.snapshot, old) and self._has_same_files():
             return "its files and params are the same as today's"
         return None
+
+    def _has_same_params(self, snapshot: Snapshot, old: Generate) -> bool:
+        today = self.today.params
+        old_providers = msgspec.convert(snapshot.providers, dict[str, Provider])
+        has_same_server = _addresses(old_providers) == _addresses(today.providers_of_target())
+        return has_same_server and _without_run_settings(old) == _without_run_settings(today.generate)
+
+    def _has_same_files(self) -> bool:
+        return not self.changed.of_target and not any(map(self._has_changed, files_named_by_target(self.today)))
 
     def _is_not_recorded(self, snapshot: Snapshot, name: str, file: str) -> bool:
         if is_env_file(file.rpartition("/")[2]):

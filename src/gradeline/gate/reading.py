@@ -105,7 +105,7 @@ class _Reader:
         )
 
     def _target_changed(self) -> bool:
-        """For when no paired case shows it."""
+        """Whether the target's recorded inputs differ, for when no paired case shows a change."""
         run, baseline = self.run, self.baseline
         old, new = baseline.metrics.generate.inputs, run.metrics.generate.inputs
         if self.reads.of_target or any(old.get(name) != new.get(name) for name in _TARGET_INPUTS):
@@ -117,7 +117,9 @@ class _Reader:
     def _judge_changed(self) -> bool:
         old, new = self.baseline.metrics.grade.inputs, self.run.metrics.grade.inputs
         has_own_judge = any(model.is_own_code for model in self.suite.judge_models())
-        return bool(has_own_judge and self.reads.of_grading) or any(old.get(n) != new.get(n) for n in _JUDGE_INPUTS)
+        if has_own_judge and self.reads.of_grading:
+            return True
+        return any(old.get(name) != new.get(name) for name in _JUDGE_INPUTS)
 
     def _paired_case(self, case_id: str) -> CaseEvidence:
         suite, baseline = self.suite, self.baseline
@@ -173,7 +175,10 @@ class _Reader:
         for case_id in pairing.removed + pairing.edited:
             if _mostly_passed(old_grades := self.baseline.grades[case_id]):
                 case = self.run.cases.get(case_id)
-                (self.edits.edited if case else self.edits.removed).append(case_id)
+                if case:
+                    self.edits.edited.append(case_id)
+                else:
+                    self.edits.removed.append(case_id)
                 self._note_edits(self.baseline.cases[case_id], case, old_grades)
 
     def _note_edits(self, old: Case, case: Case | None, old_grades: Sequence[Grade]) -> None:

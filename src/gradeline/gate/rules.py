@@ -67,6 +67,7 @@ def has_too_many_errors(params: Gate, metrics: Metrics) -> bool:
 
 
 def standing_reasons(evidence: Evidence) -> Iterator[Reason]:
+    """The reasons that need no statistical test: too many errors, must_pass and limits."""
     params, counts = evidence.params, evidence.metrics.grade
     if has_too_many_errors(params, evidence.metrics):
         graded = f"{counts.graded:,} of {counts.graded + counts.errors:,} graded"
@@ -87,7 +88,7 @@ def _is_looser(old: Limit, new: Limit) -> bool:
 
 
 def weaker_gate(old: Gate | None, new: Gate) -> list[Reason]:
-    """Otherwise a change could switch off the very rule that it breaks."""
+    """Trips on any gate param that was loosened. Otherwise a change could switch off the rule that it breaks."""
     if old is None:
         return []
     is_weaker = {
@@ -111,7 +112,10 @@ def _has_failed_something(comparison: Comparison, metrics: Metrics) -> bool:
 
 
 def unproven_judge(comparison: Comparison, metrics: Metrics) -> list[Reason]:
-    """A judge that passes everything agrees with a baseline in which everything passed, and hides any regression."""
+    """Trips if the target and the judge both changed, and the new judge has failed nothing.
+
+    A judge that passes everything agrees with a baseline in which everything passed, and hides any regression.
+    """
     both_changed = comparison.target_changed and comparison.judge_changed and bool(metrics.grade.criteria)
     if not both_changed or _has_failed_something(comparison, metrics):
         return []

@@ -33,7 +33,7 @@ def _odds(old: Sequence[Outcome], new: Sequence[Outcome]) -> float:
 
 
 def _gain(rounds: Sequence[Sequence[Pair]]) -> float:
-    """An error is no pass, so that a case which is now often cut off or refused is seen too."""
+    """The evidence of these pairs. An error is no pass, so a case that is now often cut off is seen too."""
     passed = [(pair.old.status == "pass", pair.new.status == "pass") for pairs in rounds for pair in pairs]
     return gain(worse=passed.count((True, False)), better=passed.count((False, True)))
 
@@ -73,7 +73,7 @@ class Suspect:
 
     @property
     def hangs(self) -> bool:
-        """This is a rule and not a test, since a whole streak of time-outs would take hours."""
+        """Whether it keeps timing out. This is a rule and not a test, since a whole streak would take hours."""
         return self.time_outs >= MOST_TIME_OUTS and not count("error", self.case.before)
 
     @property
@@ -103,9 +103,9 @@ class Suspects:
         comparison = self._comparison
         if always("pass", case.now):
             return None
-        may_pair = bool(self._alphas.pairs and case.target_changed and count("pass", case.before))
         odds = _odds(case.before, case.now)
-        may_pair = may_pair and odds >= LEAST_ODDS_TO_SCREEN
+        pairs_apply = bool(self._alphas.pairs and case.target_changed and count("pass", case.before))
+        may_pair = pairs_apply and odds >= LEAST_ODDS_TO_SCREEN
         streak = streak_of(case.before, len(comparison.tested), self._alphas.streaks, forgiving=not self._alphas.pairs)
         if streak and not all(sample.status in streak.against + streak.skipped for sample in case.now):
             streak = None

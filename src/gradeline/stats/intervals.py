@@ -11,7 +11,9 @@ def wilson(share: float, n: float) -> Interval:
     spread = Z * Z / n
     centre = (share + spread / 2) / (1 + spread)
     half = Z * sqrt(share * (1 - share) / n + spread / (4 * n)) / (1 + spread)
-    return 0.0 if share == 0 else centre - half, 1.0 if share == 1 else centre + half
+    low = 0.0 if share == 0 else centre - half
+    high = 1.0 if share == 1 else centre + half
+    return low, high
 
 
 def clustered_wilson(clusters: Sequence[tuple[int, int]]) -> Interval:
