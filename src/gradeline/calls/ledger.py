@@ -138,7 +138,9 @@ class Ledger:
     def _connect(self, *, may_start_afresh: bool = True) -> sqlite3.Connection:
         self.path.parent.mkdir(parents=True, exist_ok=True)
         is_new = not self.path.exists()
-        connection = sqlite3.connect(self.path, BUSY_SECONDS, isolation_level="IMMEDIATE", check_same_thread=False)
+        connection = sqlite3.connect(
+            self.path, timeout=BUSY_SECONDS, isolation_level="IMMEDIATE", check_same_thread=False
+        )
         try:
             if is_new:
                 choose_journal(connection, self.path)
