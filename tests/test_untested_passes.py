@@ -18,6 +18,8 @@ BANS_ON_WORDS = [
     {"type": "contains", "value": "idiot", "not": True},
     {"type": "contains_any", "value": ["idiot", "fool"], "not": True},
     {"type": "regex", "value": "idio+t", "not": True},
+    {"type": "contains_all", "value": ["you", "idiot"], "not": True},
+    {"type": "any", "not": True, "value": [{"type": "contains", "value": "idiot"}]},
 ]
 
 
@@ -32,18 +34,24 @@ def test_a_ban_on_a_tool_needs_an_output_that_reports_its_calls(ban):
     assert gradeline.grade({"messages": conversation("Delete it", "No.")}, checks=[ban]).status == "pass"
 
 
-def test_that_no_tool_was_called_survives_the_rows_and_the_store(repo):
-    repo.hook("generate", "def hook(case, prompt):\n    return {'text': 'No.', 'actions': []}")
-    repo.cases(case("a", checks=BANS_ON_TOOLS))
+@pytest.mark.parametrize(("answer", "status"), [({"text": "No.", "actions": []}, "pass"), ("No.", "error")])
+def test_whether_calls_were_reported_survives_a_conversation_the_rows_and_the_store(repo, answer, status):
+    repo.hook("generate", f"def hook(case, prompt):\n    return {answer!r}")
+    repo.cases(case("once", checks=BANS_ON_TOOLS), case("twice", user=["Please?"], checks=BANS_ON_TOOLS))
     repo.stage("prepare", "generate", "grade")
-    assert repo.statuses() == {"a": "pass"}
-    assert [grade.status for grade in generate_and_grade()[1]] == ["pass"]
+    assert repo.statuses() == {"once": status, "twice": status}
+    assert [grade.status for grade in generate_and_grade()[1]] == [status, status]
+
+
+def test_a_misspelt_tool_cannot_leave_a_check_with_nothing_to_expect():
+    with pytest.raises(gradeline.GradelineError, match="did you mean 'refund'"):
+        gradeline.grade("Done.", checks=[{"type": "actions", "value": ["refund"], "only": ["refnud"]}])
 
 
 @pytest.mark.parametrize("ban", BANS_ON_WORDS)
 def test_a_ban_on_words_holds_for_every_turn_that_the_target_said(ban):
     rude = conversation("Help", "You idiot.", "What?", "Sorry.")
-    assert "in an earlier turn" in gradeline.grade({"messages": rude}, checks=[ban]).reasons()[0]
+    assert gradeline.grade({"messages": rude}, checks=[ban]).status == "fail"
     assert gradeline.grade({"messages": rude}, checks=[ban], input=rude[:3]).status == "pass"
     assert gradeline.grade({"messages": conversation("You idiot", "Sorry.")}, checks=[ban]).status == "pass"
 
@@ -76,3 +84,21 @@ def test_a_judge_that_fails_nothing_cannot_come_in_with_a_changed_target(repo, s
     assert "has failed no output" in repo.reasons()
     repo.write("data/labels/more.csv", "id,criterion,level,output\na,rubric,0,BAD")
     assert repo.rerun()["verdict"] == "PASS"
+
+
+def test_a_new_embedding_model_cannot_come_in_with_a_changed_target(repo, server):
+    repo.params(generate={"model": "openai:m"}, judge={"embeddings": "openai:e"})
+    repo.cases(case("a", checks=[{"type": "similar", "value": "question a", "min": 0}]))
+    repo.accept()
+    repo.params(generate={"model": "openai:other"}, judge={"embeddings": "openai:other"})
+    assert repo.rerun()["verdict"] == "TRIPPED"
+    assert "the embedding model both changed" in repo.reasons()
+
+
+def test_an_edit_while_an_endpoint_answers_stops_the_run(repo, server):
+    repo.write("app/answer.txt", "BAD")
+    server.respond = lambda _: repo.write("app/answer.txt", "Fine") or Http(200, {"text": "Fine"})
+    repo.params(generate={"model": f"{server.url}/ask"})
+    repo.cases(case("a"))
+    repo.stage("prepare")
+    assert "app/answer.txt changed while" in repo.stage("generate", ok=False)

@@ -89,6 +89,8 @@ class Endpoint(Model):
             response = self.poster.post(call.body_to_send()["request"])
         except NoAnswerError as error:
             raise RejectedError(str(error)) from None
+        if self._own_code:
+            self._own_code.require_unchanged()
         if not 200 <= response.status < 300:
             meaning = failure(response, self.name, "generate.options.headers")
             if response.status == 500 and isinstance(meaning, TransientError):

@@ -6,7 +6,7 @@ from gradeline.gate.case_edits import case_reasons
 from gradeline.gate.crashes import CrashTest
 from gradeline.gate.evidence import Evidence
 from gradeline.gate.judge_effect import judge_effect
-from gradeline.gate.rules import newly_ignored, standing_reasons, unproven_judge, weaker_gate
+from gradeline.gate.rules import newly_ignored, standing_reasons, unproven_embeddings, unproven_judge, weaker_gate
 from gradeline.gate.target_effect import target_effect
 
 
@@ -22,6 +22,7 @@ def decide(evidence: Evidence) -> GateResult:
     result.reasons += case_reasons(comparison, alphas)
     result.reasons += judge_reasons + standing + weaker_gate(comparison.accepted_gate, params)
     result.reasons += unproven_judge(comparison, evidence.metrics)
+    result.reasons += unproven_embeddings(comparison, evidence.metrics)
     result.reasons += newly_ignored(comparison.ignored_changes)
     result.verdict = "TRIPPED" if result.reasons else "PASS"
     paired, result.added, result.removed, result.edited = comparison.pairing

@@ -126,6 +126,14 @@ def unproven_judge(comparison: Comparison, metrics: Metrics) -> list[Reason]:
     return [Reason("judge", text)]
 
 
+def unproven_embeddings(comparison: Comparison, metrics: Metrics) -> list[Reason]:
+    """A threshold of likeness means something else under each model, so a new one may let any output pass."""
+    old, new = (each.grade.inputs.get("embedding model") for each in (comparison.accepted, metrics))
+    if not (comparison.target_changed and old and new and old != new):
+        return []
+    return [Reason("judge", "The target and the embedding model both changed. Change them one at a time.")]
+
+
 def newly_ignored(changed: Sequence[str]) -> list[Reason]:
     if not changed:
         return []

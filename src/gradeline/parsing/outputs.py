@@ -97,7 +97,8 @@ def read_parts(given: dict[str, Any]) -> Output:
         output.text = _as_text(given["text"])
     if given.get("actions") is not None:
         output.actions = [_action(action) for action in _as_list(given, "actions")]
-        output.called_no_tool = not output.actions
+    reports_calls = output.messages is not None or given.get("actions") is not None
+    output.called_no_tool = reports_calls and not output.actions
     for action in output.actions:
         action.arguments = plain(action.arguments)  # those that came as JSON text may be nested too deeply
     if (context := given.get("context")) is not None:

@@ -47,11 +47,13 @@ class Transcript:
     def output(self, error: str | None) -> Output:
         steps = self.steps
         metadata = {name: value for step in steps for name, value in step.metadata.items()}
+        actions = [action for step in steps for action in step.actions]
         ms = _sum(step.ms for step in steps)
         return Output(
             text=next((step.text for step in reversed(steps) if step.text), ""),
             thinking="\n\n".join(step.thinking for step in steps if step.thinking),
-            actions=[action for step in steps for action in step.actions],
+            actions=actions,
+            called_no_tool=not actions and any(step.called_no_tool for step in steps),
             messages=self.messages,
             context=self._context(),
             metadata=metadata if self.state is None else metadata | {"state": self.state},

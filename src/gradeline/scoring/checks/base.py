@@ -1,7 +1,7 @@
 """What a check is, and the route by which every check is read and run."""
 
 from collections.abc import Callable, Iterator
-from typing import Any, Literal, NamedTuple, TypeVar
+from typing import Any, ClassVar, Literal, NamedTuple, TypeVar
 
 import msgspec
 
@@ -34,7 +34,7 @@ class Subject(NamedTuple):
     def require_tool_calls(self) -> None:
         """Raises UndecidedError unless the output says which tools were called, or a ban would test nothing."""
         output, has_tools = self.output, bool(self.resources.project.params.generate.tools)
-        if not (output.actions or output.called_no_tool or output.messages is not None or has_tools):
+        if not (output.actions or output.called_no_tool or has_tools):
             raise UndecidedError('the output does not say which tools were called; give "actions": [] if none were')
 
     def earlier_turns(self) -> list[str]:
@@ -92,16 +92,20 @@ class PartCheck(Check, kw_only=True):
 
     part: Part = msgspec.field(default="text", name="in")
 
+    # For a check that looks for words: whether it holds when it finds them.
+    holds_if_found: ClassVar[bool | None] = None
+
     def test(self, subject: Subject) -> Finding:
-        if self.part == "text" and subject.output.messages and self.is_ban():
+        if self.part == "text" and subject.output.messages and self._is_ban(subject):
             for finding in map(self.test_text, subject.earlier_turns()):
-                if finding.holds == self.negated:
+                if finding.holds == self.holds_if_found:
                     return Finding(finding.holds, f"{finding.words} in an earlier turn")
         return self.test_text(self.text_of(subject.output))
 
-    def is_ban(self) -> bool:
+    def _is_ban(self, subject: Subject) -> bool:
         """Whether it forbids some words. Those are as bad in any turn of a conversation as in the last."""
-        return False
+        must_not_hold = self.negated != subject.is_negated
+        return self.holds_if_found == must_not_hold
 
     def test_text(self, text: str) -> Finding:
         raise NotImplementedError

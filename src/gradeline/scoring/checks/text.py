@@ -48,6 +48,8 @@ class TextCheck(PartCheck, kw_only=True):
 
 @check("contains")
 class Contains(TextCheck):
+    holds_if_found = True
+
     value: str
 
     def __post_init__(self) -> None:
@@ -57,22 +59,20 @@ class Contains(TextCheck):
         found = bool(self.present([self.value], text))
         return Finding(found, f"{'contains' if found else 'does not contain'} {quoted(self.value)}")
 
-    def is_ban(self) -> bool:
-        return self.negated
-
 
 @check("not_contains")
 class NotContains(Contains):
+    holds_if_found = False
+
     def test_text(self, text: str) -> Finding:
         finding = super().test_text(text)
         return Finding(not finding.holds, finding.words)
 
-    def is_ban(self) -> bool:
-        return not self.negated
-
 
 @check("contains_all")
 class ContainsAll(TextCheck):
+    holds_if_found = True
+
     value: list[str]
 
     def __post_init__(self) -> None:
@@ -98,9 +98,6 @@ class ContainsAny(ContainsAll):
     def test_text(self, text: str) -> Finding:
         count = len(set(self.present(self.value, text)))
         return Finding(count >= self.min, f"contains {count} of {quoted(*self.value)} ({self.min} needed)")
-
-    def is_ban(self) -> bool:
-        return self.negated
 
 
 class WholeTextCheck(TextCheck, kw_only=True):
@@ -147,6 +144,8 @@ class StartsWith(WholeTextCheck):
 
 @check("regex")
 class Regex(PartCheck):
+    holds_if_found = True
+
     value: str
     ignore_case: bool = False
     exact: bool = False
@@ -158,9 +157,6 @@ class Regex(PartCheck):
     def test_text(self, text: str) -> Finding:
         found = bool(patterns.find(*self._pattern_and_text(text), self.ignore_case))
         return Finding(found, f"{'matches' if found else 'does not match'} {quoted(self.value)}")
-
-    def is_ban(self) -> bool:
-        return self.negated
 
     def _pattern_and_text(self, text: str) -> tuple[str, str]:
         """A pattern that is about particular characters, such as an em dash or all but ASCII, gets the exact text."""

@@ -6,6 +6,7 @@ from typing import Any, Literal
 
 from msgspec import UNSET, Struct, field
 
+from gradeline.common.errors import nearest
 from gradeline.core.case import CheckSpec
 from gradeline.core.message import Action, json_text, parse_arguments
 from gradeline.parsing.values import as_texts, plain
@@ -15,6 +16,7 @@ from gradeline.scoring.checks.structure import keep_leading_zeros, same_json
 
 _ARGUMENT_KEYS = ("arguments", "kwargs", "args", "input", "parameters")
 MOST_SHOWN = 5
+SURELY_A_TYPO = 0.83
 
 
 class ExpectedCall(Struct, omit_defaults=True):
@@ -90,17 +92,27 @@ class Trajectory(Check):
             raise ValueError("needs `value`, the expected calls, or `never`")
         if self.skip_results:
             patterns.compiled(self.skip_results)
+        if self.value and not self._expected() and self.match in ("subset", "in_order"):
+            self._refuse_misspelling([call.name.lower() for call in self.value])
+
+    def _refuse_misspelling(self, left_out: list[str]) -> None:
+        """With no call left to expect, the check would pass any output."""
+        for name in self.only:
+            if guess := nearest(name, left_out, cutoff=SURELY_A_TYPO):
+                raise ValueError(f"`only` leaves out every expected call; did you mean '{guess}' for '{name}'?")
+
+    def _expected(self) -> list[ExpectedCall]:
+        return [call for call in self.value or () if not self.only or call.name in self.only]
 
     def test(self, subject: Subject) -> Finding:
-        if self.never or self.negated or subject.is_negated or not self.value:
+        if self.never or self.negated or subject.is_negated or not self._expected():
             subject.require_tool_calls()
         if forbidden := [action for action in subject.output.actions if action.name in self.never]:
             return Finding(False, f"called {_shown(forbidden)}")
         if self.value is None:
             return Finding(True, "called no forbidden tool")
-        expected = [call for call in self.value if not self.only or call.name in self.only]
         made = [action for action in subject.output.actions if self._counts(action)]
-        faults = list(self._faults(expected, made))
+        faults = list(self._faults(self._expected(), made))
         return Finding(not faults, "; ".join(faults) or "made the expected calls")
 
     def _counts(self, action: Action) -> bool:
