@@ -37,6 +37,7 @@ def two_people(first, tmp_path, server, *, accept=False, dvc=False):
             repo.run("dvc", "pull")
         on_branch(repo, name)
         add_case(repo, name)
+        repo.write(f"metrics/plots/{name}.csv", "of,a,stage,of,their,own")
         repo.accept() if accept else repo.repro()
         repo.commit()
         if dvc:
@@ -59,6 +60,7 @@ def test_one_command_settles_the_results_and_nothing_is_paid_again(repo, server,
     assert len(server.asked) == paid
     second.run("git", "-c", "core.editor=true", *finish.split()[1:])
     assert second.changes() == ""
+    assert (second.path / "metrics/plots/one.csv").exists()
     assert second.statuses() == dict.fromkeys(("base", "one", "two"), "pass")
     assert "PASS" in second.clone(tmp_path / "third").run("gradeline", "verify")
 
@@ -103,11 +105,24 @@ def test_a_baseline_that_one_side_moved_is_kept_and_the_other_sides_regression_t
     support.repro(ok=False)
     support.commit()
     support.run("git", "merge", "accepted", ok=False)
-    assert "TRIPPED" in support.run("gradeline", "resolve", ok=False)
+    for _ in range(2):
+        assert "TRIPPED" in support.run("gradeline", "resolve", ok=False)
     assert support.detail("gate")["paired"] == 73
     assert "return-window" in support.detail("gate")["broke"]
     assert unmerged(support) == []
     assert support.run("git", "diff") == ""
+
+
+def test_reverting_an_accept_brings_back_the_baseline_before_it(support):
+    support.params(generate={"seed": 1})
+    support.accept()
+    support.commit()
+    add_case(support, "later")
+    support.repro()
+    support.commit()
+    support.run("git", "revert", "--no-edit", "HEAD~1", ok=False)
+    assert "git revert --continue" in support.run("gradeline", "resolve")
+    assert support.run("git", "diff", "--cached", "HEAD~2", "--", "metrics/baseline") == ""
 
 
 def test_peoples_own_conflicts_are_left_to_them_and_nothing_runs_on_markers(support):
@@ -136,7 +151,7 @@ def test_data_that_dvc_keeps_is_joined_too(tmp_path, server):
     first.run("dvc", "remote", "add", "-d", "storage", tmp_path / "remote")
     second = two_people(first, tmp_path, server, dvc=True)
     paid = len(server.asked)
-    second.run("git", "merge", "one", ok=False)
+    second.run("git", "merge", "--squash", "one", ok=False)
     assert "data/cases.dvc" in unmerged(second)
     second.run("gradeline", "resolve")
     assert len(server.asked) == paid

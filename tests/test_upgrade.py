@@ -68,6 +68,16 @@ def test_a_teams_own_edits_survive(tmp_path):
     assert "gradeline==0.1.0" not in repo.read("requirements.txt")
 
 
+def test_a_later_upgrade_replaces_the_wheel_that_the_suite_carries(repo):
+    current = repo.read("requirements.txt")
+    (wheel,) = repo.path.glob("vendor/*")
+    wheel.rename(wheel.with_name("gradeline-0.1.9-py3-none-any.whl"))
+    repo.replace("requirements.txt", wheel.name, "gradeline-0.1.9-py3-none-any.whl")
+    repo.run("gradeline", "upgrade", "--no-run")
+    assert repo.read("requirements.txt") == current
+    assert list(repo.path.glob("vendor/*")) == [wheel]
+
+
 def test_a_workflow_whose_edits_clash_is_kept(tmp_path):
     repo, workflow = released("essays", tmp_path), ".github/workflows/gradeline.yml"
     repo.replace(workflow, "on: pull_request", "on: [pull_request, push]")

@@ -44,7 +44,8 @@ def _refuse_unfit_samples(project: Project, run: Run, draft: Baseline) -> None:
     params, samples, errors, ungraded = project.params.gate, 0, list[Grade](), list[str]()
     for case_id, grades in draft.grades.items():
         samples += len(grades)
-        errors += (own_errors := [grade for grade in grades if grade.status == "error"])
+        own_errors = [grade for grade in grades if grade.status == "error"]
+        errors += own_errors
         if len(own_errors) == len(grades) and any(grade.status != "error" for grade in run.grades[case_id]):
             ungraded.append(case_id)
     allowed = params.max_errors * samples + run.metrics.grade.errors * params.samples

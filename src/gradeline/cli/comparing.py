@@ -48,7 +48,7 @@ def _entrants(project: Project, revs: Sequence[str]) -> list[Entrant]:
     for rev in revs:
         if (run := current_run(project, rev)) is None:
             raise GradelineError(f"'{rev}' holds no run.")
-        run.metrics  # noqa: B018 (a run that is not whole says so here)
+        run.require_whole()
         entrants.append(Entrant(rev, run))
     return entrants
 

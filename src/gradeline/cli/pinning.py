@@ -42,13 +42,11 @@ def _as_wheel(installed: Distribution) -> bytes:
 
 
 def own_requirement() -> Requirement:
-    """A runner can reach neither a folder of this machine nor an SSH remote, so from those the suite gets a copy."""
+    """The suite gets a copy, unless gradeline came from an address that a runner can reach with no credentials."""
     installed = distribution("gradeline")
     origin = json.loads(installed.read_text("direct_url.json") or "{}")
     url = origin.get("url", "")
-    if not url:
-        return Requirement(f"gradeline=={installed.version}", {})
-    if url.startswith("https://") and url == without_credentials(url):
+    if url.startswith("https://") and url == without_credentials(url) and "subdirectory" not in origin:
         return Requirement(f"git+{url}@{origin['vcs_info']['commit_id']}" if "vcs_info" in origin else url, {})
     name = f"vendor/gradeline-{installed.version}-py3-none-any.whl"
     return Requirement(f"./{name}", {name: _as_wheel(installed)})

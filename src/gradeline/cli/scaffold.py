@@ -63,9 +63,9 @@ def add_missing_rules(folder: Path) -> Iterator[str]:
     """Adds gradeline's lines to the end of git's and DVC's lists of rules. Gives the names of those that it changed."""
     for name in LISTS_OF_RULES:
         path = folder / name
-        theirs = read_text(path) if path.exists() else ""
+        present = read_text(path) if path.exists() else ""
         ours = read_text(starter.starter_folder() / name).splitlines()
-        known = {*theirs.splitlines(), _FOR_ALL_FILES, ""}
+        known = {*present.splitlines(), _FOR_ALL_FILES, ""}
         if missing := [line for line in ours if line not in known and not line.startswith("#")]:
             with path.open("a", encoding="utf-8") as file:
                 file.write("\n".join(["", "# For gradeline", *missing, ""]))

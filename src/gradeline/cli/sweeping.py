@@ -64,7 +64,7 @@ def _run(sandbox: Sandbox, recorder: Recorder, *, confirm: bool) -> str | None:
 
 
 def _run_all(project: Project, grid: list[Settings], scratch: Path, *, ask: bool, confirm: bool) -> list[str | None]:
-    project.pipeline  # noqa: B018 (says so if this is no suite)
+    project.require_suite()
     workspace, dvc_cache = Tree(project), dvc(project.root, "cache", "dir").strip()
     recorder = Recorder(workspace)
     sandboxes = [Sandbox(workspace, scratch / str(number), each, dvc_cache) for number, each in enumerate(grid)]

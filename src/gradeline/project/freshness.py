@@ -68,8 +68,10 @@ class Freshness:
         return Fingerprint(digests, sorted(set(endpoints)))
 
     def write_fingerprints(self, fingerprints: Mapping[str, Fingerprint]) -> None:
-        with editing_stamps(self.project.files) as self.stamps:
-            self.stamps.rules, self.stamps.fingerprints = current_rules(), dict(fingerprints)
+        with editing_stamps(self.project.files) as stamps:
+            stamps.rules = current_rules()
+            stamps.fingerprints = dict(fingerprints)
+        self.stamps = stamps
 
     def inputs(self, stage: str) -> Digests:
         """Hashes the params and files that `dvc.yaml` lists for a stage, and its fingerprint."""

@@ -43,7 +43,13 @@ HEADLINES = {  # the few figures that DVC shows
     "compare": METRICS / "gate.json",
 }
 
-GENERATED = (LOCK, RUN, DETAIL, SUMMARY, TAGS_PLOT.parent, *HEADLINES.values())  # all that a run writes
+GENERATED = (  # all that a run writes, file by file, since a team's own stages may use the same folders
+    *(LOCK, STAMPS, OLD_STAMPS, OLD_FINGERPRINTS),
+    *(CASES, LABELS, OUTPUTS, GRADES, CALIBRATION, DISAGREEMENTS, PROBES, RECHECKS),
+    *(SUMMARY, TAGS_PLOT, CONFUSION_PLOT),
+    *HEADLINES.values(),
+    *(DETAIL / headlines.name for headlines in HEADLINES.values()),
+)
 
 
 def in_baseline(rows: Path) -> Path:

@@ -97,6 +97,10 @@ class Project:
                     added.append(name)
         return added
 
+    def require_suite(self) -> Pipeline:
+        """Raises an error that says what to do, if this folder is no suite."""
+        return self.pipeline
+
     def run(self) -> Run:
         """The run on disk, whether or not it is current."""
         return Run(self.files)

@@ -114,6 +114,10 @@ class Run:
     def grading_reads(self) -> Reads:
         return read_stamps(self.files).observed("grade")
 
+    def require_whole(self) -> Metrics:
+        """Raises an error if a stage has left no metrics."""
+        return self.metrics
+
     def cases_with_outputs(self) -> Iterator[tuple[Case, OutputRow]]:
         for case in self.cases.values():
             for output in self.outputs[case.id]:

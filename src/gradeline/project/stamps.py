@@ -22,6 +22,7 @@ def read_stamps(files: Files) -> Stamps:
 
 
 def refuse_newer_results(files: Files) -> None:
+    """Reading the stamps raises an error if a later release wrote them."""
     read_stamps(files)
 
 

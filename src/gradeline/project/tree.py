@@ -15,7 +15,7 @@ from gradeline.project.project import Project
 CLUTTER = {"__pycache__", ".DS_Store", "Thumbs.db", "desktop.ini", ".git"}
 _CLUTTER_ENDINGS = (".pyc", ".swp", ".draft", "~")
 RESULTS = (
-    *layout.GENERATED,
+    *(layout.LOCK, layout.RUN, layout.DETAIL, layout.SUMMARY, layout.TAGS_PLOT.parent, *layout.HEADLINES.values()),
     *(layout.BASELINE.parent, layout.INCOMING_BASELINE, layout.REPORTS),
     *map(Path, (".dvc", "dvc_plots")),
 )

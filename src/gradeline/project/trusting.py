@@ -23,11 +23,13 @@ def check_in_clone(current: CurrentInputs, reads: Reads) -> tuple[list[str], lis
             continue
         elif kind in _LISTS and _in_every_clone(current.digest(name)) == _in_every_clone(recorded):
             trusted.append(name)  # it differs only in files that git ignores
+        elif kind == "file" and current.digest(name) is None and subject.startswith("../"):
+            trusted.append(name)  # it is outside the repository
         elif kind == "file" and current.digest(name) is None:
-            (trusted if subject.startswith("../") else missing).append(name)
+            missing.append(name)
         else:
             changed.append(name)
     ignored = current.tree.ignored(Input.named(name).subject for name in missing) if missing else set()
-    for name in missing:
-        (trusted if Input.named(name).subject in ignored else changed).append(name)
+    trusted += [name for name in missing if Input.named(name).subject in ignored]
+    changed += [name for name in missing if Input.named(name).subject not in ignored]
     return changed, trusted

@@ -32,27 +32,22 @@ def _settle(suite: Project, sides: Sides, baseline: str | None) -> None:
     say(f"Settled {counted(len(conflicts), 'generated file')} in {suite.folder.name}, and kept both sides' replies.")
 
 
-def _run_again(suite: Project) -> str:
-    """Returns the verdict."""
-    has_finished = dvc_in_view(suite.root, "repro")
+def _is_current(suite: Project) -> bool:
     try:
         Freshness(suite, in_any_clone=True).require_current()
-        has_finished = has_finished or suite.run().gate.verdict == "TRIPPED"
     except GradelineError:
-        has_finished = False
-    if not has_finished:
-        raise GradelineError(f"The run in {suite.folder.name} did not finish. Fix that, and resolve again.")
+        return False
+    return True
+
+
+def _bring_up_to_date(suite: Project) -> str:
+    """Returns the verdict. A merge with no conflict can also bring a change that the results have not seen."""
+    if not _is_current(suite):
+        has_succeeded = dvc_in_view(suite.root, "repro")
+        if not (_is_current(suite) and (has_succeeded or suite.run().gate.verdict == "TRIPPED")):
+            raise GradelineError(f"The run in {suite.folder.name} did not finish. Fix that, and resolve again.")
     stage_files(suite.root, layout.GENERATED)
     return suite.run().gate.verdict
-
-
-def _is_stale(suite: Project) -> bool:
-    """A merge with no conflict can still bring a change that a suite's results have not seen."""
-    try:
-        Freshness(suite, in_any_clone=True).require_current()
-    except GradelineError:
-        return True
-    return False
 
 
 def _all_suites(here: Project) -> list[Project]:
@@ -81,7 +76,7 @@ def resolve(baseline: str | None, *, run: bool) -> None:
     if not run:
         say("Run `dvc repro`, and add its results.")
         return
-    verdicts = [_run_again(suite) for suite in suites if _is_stale(suite)]
+    verdicts = [_bring_up_to_date(suite) for suite in suites]
     finish = f"Finish with `{sides.command_to_finish}`."
     if "TRIPPED" in verdicts:
         raise GradelineError(f"The results of both changes together are added. {TRIPPED_ADVICE} {finish}")

@@ -1,5 +1,6 @@
 """The two commits that git is joining, and taking files from one of them."""
 
+import re
 from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
@@ -12,13 +13,13 @@ from gradeline.project.conflicts import unmerged_files
 _IN_PROGRESS = {
     "MERGE_HEAD": "git commit",
     "CHERRY_PICK_HEAD": "git cherry-pick --continue",
-    "REVERT_HEAD": "git revert --continue",
+    "REVERT_HEAD^": "git revert --continue",
 }
 
 
 class Sides(NamedTuple):
     ours: str
-    theirs: str | None  # None after a squash or a stash, which git does not name
+    theirs: str | None  # None after a stash, which git does not name
     command_to_finish: str = "git commit"
 
     @property
@@ -36,6 +37,13 @@ def _is_rebasing(repository: Path) -> bool:
     return any(folder and (repository / folder).exists() for folder in folders)
 
 
+def _squashed_commit(repository: Path) -> str | None:
+    """Git names it only in the message that it has drafted."""
+    draft = repository / (git(repository, "rev-parse", "--git-path", "SQUASH_MSG") or "")
+    found = re.search(rb"^commit ([0-9a-f]+)", draft.read_bytes(), re.MULTILINE) if draft.is_file() else None
+    return found[1].decode() if found else None
+
+
 def find_sides(repository: Path) -> Sides:
     if (head := commit_of(repository, "HEAD")) is None:
         raise GradelineError("There is no commit here yet, and so nothing to resolve.")
@@ -44,6 +52,8 @@ def find_sides(repository: Path) -> Sides:
     for name, command in _IN_PROGRESS.items():
         if theirs := commit_of(repository, name):
             return Sides(head, theirs, command)
+    if squashed := _squashed_commit(repository):
+        return Sides(head, squashed)
     merged = commit_of(repository, "HEAD^2")
     if merged and not unmerged_files(repository):  # a merge that is committed, perhaps with its markers
         return Sides(commit_of(repository, "HEAD^1") or head, merged)

@@ -15,7 +15,7 @@ from gradeline.project.stamps import refuse_newer_results
 
 
 def upgrade(project: Project, *, ask: bool, run: bool) -> None:
-    project.pipeline  # noqa: B018 (says so if this is no suite)
+    project.require_suite()
     refuse_newer_results(project.files)
     changes = [
         *upgrade_pipeline(project),

@@ -13,10 +13,10 @@ RELEASED = Path(__file__).with_name("released")  # the files as 0.1 wrote them
 RUN_SCRIPT = "src/run.py"
 
 
-def _merged(theirs: str, released: str, current: str) -> str | None:
+def _merged(edited: str, released: str, current: str) -> str | None:
     """None if both changed the same lines."""
     with tempfile.TemporaryDirectory(prefix="gradeline-") as scratch:
-        texts = {"theirs": theirs, "released": released, "current": current}
+        texts = {"edited": edited, "released": released, "current": current}
         for name, text in texts.items():
             write_text(Path(scratch, name), text)
         merged = git(Path(scratch), "merge-file", "--stdout", *texts)
@@ -25,9 +25,9 @@ def _merged(theirs: str, released: str, current: str) -> str | None:
 
 def _upgrade_copy(path: Path, released: str, current: str, only_in_current: str) -> Iterator[str]:
     """A file that the team has deleted stays so."""
-    if not path.exists() or only_in_current in (theirs := read_text(path)):
+    if not path.exists() or only_in_current in (edited := read_text(path)):
         return
-    if merged := _merged(theirs, released, current):
+    if merged := _merged(edited, released, current):
         write_text(path, merged)
         yield f"Updated {path.name}."
     else:

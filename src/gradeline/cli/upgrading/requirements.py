@@ -21,19 +21,27 @@ def _is_gradeline_requirement(lines: list[str], position: int) -> bool:
     return "gradeline" in line.lower() or (follows_constraints and line.startswith(("git+", "file:")))
 
 
+def _is_there(project: Project, files: dict[str, bytes]) -> bool:
+    paths = {project.root / name: content for name, content in files.items()}
+    return all(path.is_file() and path.read_bytes() == content for path, content in paths.items())
+
+
 def upgrade_requirements(project: Project) -> Iterator[str]:
     path = project.root / "requirements.txt"
     text = read_text(path) if path.exists() else ""
-    if HEADER_OF_0_1 not in text:
-        return  # the team's own file, or one that is upgraded already
+    if HEADER_OF_0_1 not in text and HEADER not in text:
+        return  # the team's own file
     lines = text.replace(HEADER_OF_0_1, HEADER).splitlines()
     requirement = own_requirement()
     position = next((n for n in range(len(lines)) if _is_gradeline_requirement(lines, n)), None)
-    if position is not None:
-        lines[position] = requirement.line
-        for name, content in requirement.files.items():
-            with replacing(project.root / name) as file:
-                file.write(content)
+    if position is None or (lines[position] == requirement.line and _is_there(project, requirement.files)):
+        return
+    if lines[position].startswith("./vendor/gradeline-"):
+        (project.root / lines[position].strip()).unlink(missing_ok=True)
+    lines[position] = requirement.line
+    for name, content in requirement.files.items():
+        with replacing(project.root / name) as file:
+            file.write(content)
     write_text(path, "\n".join(lines) + "\n")
     yield "Updated requirements.txt."
 
