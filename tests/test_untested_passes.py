@@ -1,6 +1,7 @@
 """Ways in which a regression could pass under the default settings, with nothing having tested it."""
 
 import pytest
+import yaml
 
 import gradeline
 from repo import case, generate_and_grade
@@ -102,3 +103,24 @@ def test_an_edit_while_an_endpoint_answers_stops_the_run(repo, server):
     repo.cases(case("a"))
     repo.stage("prepare")
     assert "app/answer.txt changed while" in repo.stage("generate", ok=False)
+
+
+@pytest.mark.parametrize(
+    ("file", "text"),
+    [
+        ("requirements/app.txt", "tenacity==1.0\r\nPyYAML[extra] == {} \\\r\n  --hash=sha256:0\r\n"),
+        ("pyproject.toml", '[project]\ndependencies = ["click", "pyyaml=={}; os_name == \'posix\'"]\n'),
+        ("uv.lock", '[[package]]\nname = "pyyaml"\nversion = "{}"\n'),
+    ],
+)
+def test_an_upgrade_of_an_imported_package_is_stale_until_it_has_been_run(repo, file, text):
+    (repo.path / "constraints.txt").unlink()
+    repo.write(file, text.format(yaml.__version__))
+    repo.hook("generate", "import yaml\ndef hook(case, prompt):\n    return 'ok'")
+    repo.cases(case("a"))
+    repo.rerun()
+    repo.write(file, "# A comment\n" + repo.read(file).replace("1.0", "2.0"))
+    assert "NO_BASELINE" in repo.run("gradeline", "verify", ok=False)
+    repo.write(file, text.format("99.0"))
+    assert "pin of pyyaml changed" in repo.run("gradeline", "verify", ok=False)
+    assert "asks for pyyaml==99.0" in repo.stage("prepare", ok=False)

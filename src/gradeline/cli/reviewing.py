@@ -34,7 +34,7 @@ def verify_run(project: Project, junit_file: Path | None) -> None:
     run.gate = decide_again(Suite(Caller(project), run.cases), run, baseline)
     say(summary(run, baseline, private=project.pipeline.private))
     if freshness.trusted:
-        say(f"Taken on trust, since only the author's machine has them: {inputs_in_words(freshness.trusted, 15)}.")
+        say(f"Taken on trust, since git does not hold them: {inputs_in_words(freshness.trusted, 15)}.")
     if junit_file:
         from gradeline.reports.junit import junit
 

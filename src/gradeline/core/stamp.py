@@ -6,6 +6,7 @@ from gradeline.core.reads import LeftBehind, Reads
 from gradeline.core.row import Row
 
 Digests = dict[str, str | None]
+Pins = dict[str, str]  # the versions of each distribution that the repository asks for
 
 
 class Fingerprint(Struct):
@@ -23,6 +24,7 @@ class Stamp(Struct, omit_defaults=True):
     to_retry: int = 0  # errors that were not billed, for which the stage should run again
     observed: Reads = {}  # watched files, and what own code read
     left_behind: list[LeftBehind] = []
+    pins: Pins = {}  # of the packages that own code imported
 
 
 class Stamps(Row, kw_only=True):

@@ -20,6 +20,7 @@ from gradeline.parsing.values import plain
 from gradeline.project import layout
 from gradeline.project.conflicts import refuse_conflicts
 from gradeline.project.current import CurrentInputs
+from gradeline.project.pins import RepositoryPins
 from gradeline.project.project import Project
 from gradeline.project.revisions import Revision
 from gradeline.project.runs import Run
@@ -57,6 +58,7 @@ class Freshness:
         self.in_any_clone = in_any_clone
         self.trusted: dict[str, None] = {}  # the inputs that were taken on trust
         self._current = CurrentInputs(project)
+        self._pins = RepositoryPins(self._current.tree)
         self._digest = cache(lambda path: digest_path(project.root / path))
 
     @cached_property
@@ -84,8 +86,9 @@ class Freshness:
 
     def write_stamp(self, stage: str, read: Digests, observed: Reads, to_retry: int) -> None:
         wrote = {path.as_posix(): digest_path(self.project.root / path) for path in self._outputs(stage)}
+        stamp = Stamp(read, wrote, to_retry, observed, self._current.left_behind(), self._pins.of_imported(observed))
         with editing_stamps(self.project.files) as stamps:
-            stamps.stages[stage] = Stamp(read, wrote, to_retry, observed, self._current.left_behind())
+            stamps.stages[stage] = stamp
 
     def require_current(self, stages: Iterable[str] = layout.STAGES) -> None:
         """Raises an error that names the first change since these stages ran."""
@@ -95,6 +98,11 @@ class Freshness:
             if change := self._change(stage):
                 pull = "`dvc pull`, or " if "missing" in change and self.pipeline.private else ""
                 raise GradelineError(f"The results are stale: {change}. Run {pull}`dvc repro`.")
+
+    def require_new_pins_installed(self) -> None:
+        for stamp in self.stamps.stages.values():
+            for name in self._pins.changed(stamp.pins):
+                self._pins.require_installed(name)
 
     def make_stale_stages_run(self) -> None:
         """DVC runs a stage that lacks an out, whatever `dvc.lock` claims. Headlines only repeat the detail files."""
@@ -121,6 +129,7 @@ class Freshness:
             _difference(stamp.read, self.inputs(stage))
             or self._change_to_named_files(stage)
             or self._change_to_observed(stamp.observed)
+            or next((f"the repository's pin of {name} changed" for name in self._pins.changed(stamp.pins)), None)
             or _difference(stamp.wrote, {path.as_posix(): self._digest(path) for path in self._outputs(stage)})
         )
         return change and f"{change} since {stage} ran"

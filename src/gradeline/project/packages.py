@@ -10,16 +10,28 @@ from gradeline.common.hashes import digest, files_under
 _SITE_FOLDERS = ("site-packages", "dist-packages")
 
 
-def package_digest(name: str) -> str | None:
-    """Changes when the package does, and is the same wherever one version of it is installed."""
+def _places(name: str) -> list[Path] | None:
+    """The folders or the file of an import name. None if nothing has that name."""
     try:
         spec = importlib.util.find_spec(name)
     except (ImportError, ValueError):
         return None
     if spec is None:
         return None
-    places = [Path(place) for place in spec.submodule_search_locations or [spec.origin or ""] if place]
+    return [Path(place) for place in spec.submodule_search_locations or [spec.origin or ""] if place]
+
+
+def package_digest(name: str) -> str | None:
+    """Changes when the package does, and is the same wherever one version of it is installed."""
+    if (places := _places(name)) is None:
+        return None
     return digest(sorted({part for place in places for part in _identify(name, place)}))[:16]
+
+
+def distributions_of(name: str) -> list[str]:
+    """The names under which pip installed what provides an import name."""
+    folders = (folder for place in _places(name) or () for folder in _distributions(place.parent, name))
+    return [folder.name.partition("-")[0] for folder in folders]
 
 
 def _identify(name: str, place: Path) -> list[str]:

@@ -72,6 +72,7 @@ def run(project: Project) -> StageResult:
     write_rows(project.root / layout.CASES, [*suite.cases.values(), *ungraded.values()])
     write_rows(project.root / layout.LABELS, labels)
     freshness = Freshness(project)
+    freshness.require_new_pins_installed()
     fingerprints = {
         stage: freshness.fingerprint(files, (model.endpoint_hash for model in models))
         for stage, (files, models) in _unlisted_inputs(suite).items()
