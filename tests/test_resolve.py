@@ -85,6 +85,7 @@ def test_it_asks_whose_baseline_to_keep(repo, server, tmp_path):
     assert "--baseline REV" in asked
     assert "one: accepted on" in asked
     assert "'nowhere' is none" in second.run("gradeline", "resolve", "--baseline", "nowhere", ok=False)
+    assert "neither side" in second.run("gradeline", "resolve", "--baseline", "main", ok=False)
     assert unmerged(second) == conflicts
 
     keyboard, terminal = pty.openpty()
@@ -111,6 +112,24 @@ def test_a_baseline_that_one_side_moved_is_kept_and_the_other_sides_regression_t
     assert "return-window" in support.detail("gate")["broke"]
     assert unmerged(support) == []
     assert support.run("git", "diff") == ""
+
+
+def test_a_case_that_only_the_discarded_baseline_passed_is_named(repo):
+    repo.hook("generate", "def hook(case, prompt):\n    return prompt")
+    repo.cases(case("base"))
+    repo.write("data/prompts/system.md", "echo")
+    repo.accept()
+    repo.commit()
+    on_branch(repo, "one")
+    add_case(repo, "one")
+    repo.accept()
+    repo.commit()
+    on_branch(repo, "two")
+    repo.write("data/prompts/system.md", "silence")
+    repo.accept()
+    repo.commit()
+    repo.run("git", "merge", "one", ok=False)
+    assert "not kept passed `one`" in repo.run("gradeline", "resolve", "--baseline", "two", ok=False)
 
 
 def test_reverting_an_accept_brings_back_the_baseline_before_it(support):

@@ -1,10 +1,11 @@
 """`gradeline resolve`: settles the files that gradeline wrote, after a merge or a rebase, and runs again."""
 
 import os
+from collections.abc import Iterator
 from pathlib import Path
 
 from gradeline.cli.programs import dvc_in_view
-from gradeline.cli.resolving.baselines import choose_baseline
+from gradeline.cli.resolving.baselines import choose_baseline, lost_with_the_other_baseline
 from gradeline.cli.resolving.data import check_out_data, merge_data
 from gradeline.cli.resolving.replies import keep_replies
 from gradeline.cli.resolving.sides import Sides, find_sides, stage_files, take_from
@@ -40,14 +41,23 @@ def _is_current(suite: Project) -> bool:
     return True
 
 
-def _bring_up_to_date(suite: Project) -> str:
-    """Returns the verdict. A merge with no conflict can also bring a change that the results have not seen."""
+def _bring_up_to_date(suite: Project) -> None:
+    """A merge with no conflict can also bring a change that the results have not seen."""
     if not _is_current(suite):
         has_succeeded = dvc_in_view(suite.root, "repro")
         if not (_is_current(suite) and (has_succeeded or suite.run().gate.verdict == "TRIPPED")):
             raise GradelineError(f"The run in {suite.folder.name} did not finish. Fix that, and resolve again.")
     stage_files(suite.root, layout.GENERATED)
-    return suite.run().gate.verdict
+
+
+def _regressions(suite: Project, sides: Sides) -> Iterator[str]:
+    if suite.run().gate.verdict == "TRIPPED":
+        yield f"{suite.folder.name}: {TRIPPED_ADVICE}"
+    elif lost := lost_with_the_other_baseline(suite, sides):
+        yield (
+            f"{suite.folder.name}: the baseline that was not kept passed {named(lost)}, and this run does not. "
+            "The gate cannot see that. Fix it, unless it is meant."
+        )
 
 
 def _all_suites(here: Project) -> list[Project]:
@@ -76,8 +86,8 @@ def resolve(baseline: str | None, *, run: bool) -> None:
     if not run:
         say("Run `dvc repro`, and add its results.")
         return
-    verdicts = [_bring_up_to_date(suite) for suite in suites]
-    finish = f"Finish with `{sides.command_to_finish}`."
-    if "TRIPPED" in verdicts:
-        raise GradelineError(f"The results of both changes together are added. {TRIPPED_ADVICE} {finish}")
-    say(f"The results are current, and added. {finish}")
+    for suite in suites:
+        _bring_up_to_date(suite)
+    say(f"The results are current, and added. Finish with `{sides.command_to_finish}`.")
+    if regressions := [sentence for suite in suites for sentence in _regressions(suite, sides)]:
+        raise GradelineError("\n".join(regressions))

@@ -9,9 +9,12 @@ from gradeline.common.errors import GradelineError
 from gradeline.common.git import git, git_bytes
 from gradeline.common.terminal import say
 from gradeline.core.gate import Acceptance
+from gradeline.experiments.diff import compare_runs
 from gradeline.project import layout
 from gradeline.project.project import Project
 from gradeline.project.results import decode
+from gradeline.project.revisions import Revision
+from gradeline.project.runs import Baseline
 from gradeline.project.tree import is_under
 from gradeline.reports.figures import pass_rate
 
@@ -34,8 +37,9 @@ def _stored(suite: Project, commit: str) -> bytes | None:
 
 
 def _name_of(suite: Project, commit: str) -> str:
-    branches = git(suite.root, "for-each-ref", "--points-at", commit, "--format=%(refname:short)", "refs/heads")
-    return branches.split()[0] if branches else commit[:8]
+    options = ("--points-at", commit, "--format=%(refname:short)", "refs/heads", "refs/remotes")
+    branches = (git(suite.root, "for-each-ref", *options) or "").split()
+    return next((branch for branch in branches if not branch.endswith("/HEAD")), commit[:8])
 
 
 def _describe(suite: Project, commit: str) -> str:
@@ -45,11 +49,29 @@ def _describe(suite: Project, commit: str) -> str:
     return f"{last_change}, at {pass_rate(decode(stored, Acceptance, layout.BASELINE).metrics.grade)}"
 
 
-def _named_by_option(suite: Project, name: str) -> str:
+def _named_by_option(suite: Project, sides: Sides, name: str) -> str:
     commit = commit_of(suite.root, name)
-    if commit is None or _stored(suite, commit) is None:
+    if commit is None or (stored := _stored(suite, commit)) is None:
         raise GradelineError(f"--baseline needs a branch or commit that has a baseline, and '{name}' is none.")
+    if sides.theirs and stored not in (_stored(suite, side) for side in sides.commits):
+        names = " or ".join(_name_of(suite, side) for side in sides.commits)
+        raise GradelineError(f"'{name}' has the baseline of neither side. It may be behind. Name {names}.")
     return commit
+
+
+def lost_with_the_other_baseline(suite: Project, sides: Sides) -> list[str]:
+    """The cases that fail now and always passed in a baseline that was not kept. No gate will compare those again."""
+    ancestor = git(suite.root, "merge-base", *sides.commits) if sides.theirs else None
+    if ancestor is None or not suite.files.exists(layout.BASELINE):
+        return []
+    not_discarded = (None, _stored(suite, ancestor), (suite.root / layout.BASELINE).read_bytes())
+    run, lost = suite.run(), list[str]()
+    for commit in sides.commits:
+        if _stored(suite, commit) not in not_discarded:
+            other = Baseline(Revision(suite.root, commit))
+            newly_failing = compare_runs(other, run).cases["broke"]
+            lost += [name for name in newly_failing if all(grade.status == "pass" for grade in other.grades[name])]
+    return lost
 
 
 def choose_baseline(suite: Project, sides: Sides, conflicts: list[str], option: str | None) -> str | None:
@@ -57,7 +79,7 @@ def choose_baseline(suite: Project, sides: Sides, conflicts: list[str], option: 
     if not _both_moved_it(suite, sides, conflicts):
         return None
     if option:
-        return _named_by_option(suite, option)
+        return _named_by_option(suite, sides, option)
     choices = {_name_of(suite, commit): commit for commit in sides.commits}
     say(f"Both sides accepted a baseline in {suite.folder.name}. The run is compared with the one that you keep.")
     for name, commit in choices.items():
