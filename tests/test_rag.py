@@ -148,3 +148,14 @@ def test_the_example_tells_a_broken_retriever_from_a_broken_prompt(tmp_path_fact
     prompt = what_fails("data/prompts/assistant.md", "Say nothing that the passages do not say.", "")
     assert "criterion `faithful`" in prompt
     assert "retrieved" not in prompt
+
+
+def test_a_plan_counts_the_judge_and_a_label_without_context_is_explained(repo, server):
+    repo.hook("generate", "def hook(case, prompt):\n    return {'text': 'Yes.', 'context': ['Yes, it is so.']}")
+    repo.write("rubrics/rag.yaml", "criteria: [faithful]")
+    repo.params(judge={"model": "openai:j", "rubric": "rubrics/rag.yaml"})
+    repo.write("data/cases/a.csv", "id,input\na,Is it so?")
+    assert "2 calls needed" in repo.run("gradeline", "plan")
+    repo.write("data/labels/l.csv", "id,criterion,level,output\na,faithful,0,No.")
+    repo.rerun()
+    assert "add the column `output_parts`" in repo.read("metrics/summary.md")

@@ -7,8 +7,10 @@ from dataclasses import dataclass
 from gradeline.calls.caller import Caller
 from gradeline.calls.model import Call, Model, Role
 from gradeline.calls.scheduler import Sender
-from gradeline.core.reply import Reply
+from gradeline.core.reply import Extras, Reply
 from gradeline.project.project import Project
+
+MADE_UP_CONTEXT = 60  # times the length of a key
 
 
 @dataclass
@@ -39,7 +41,10 @@ class _Counter:
             need.request_bytes += call.size
         # A made-up output lets the judge's calls be counted too. An error keeps the judge from being asked again.
         error = "planned" if call.role == "judge" else None
-        self._made_up.append(Reply(key=call.key, text=call.key * 12, model=call.model.stored_name, error=error))
+        reply = Reply(key=call.key, text=call.key * 12, model=call.model.stored_name, error=error)
+        if call.role == "target" and call.model.is_own_code:
+            reply.extras = Extras(context=[call.key * MADE_UP_CONTEXT])  # a judge may need some
+        self._made_up.append(reply)
 
     def collect(self) -> list[Reply]:
         replies, self._made_up = self._made_up, []

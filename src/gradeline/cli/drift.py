@@ -60,6 +60,6 @@ def check_drift(project: Project) -> None:
     with suite, tempfile.TemporaryDirectory(prefix="gradeline-") as scratch:
         run = _fresh_run(suite, committed, Path(scratch))
         run.gate = reach_verdict(suite, run, baseline, record=lambda _: None)
-        say(summary(run, baseline, private=project.pipeline.private))
+        say(summary(run, baseline, private=project.pipeline.private, is_drift=True))
     if run.gate.verdict == "TRIPPED":
         sys.exit("TRIPPED. Fresh samples differ from the baseline. To bring them into a run, change both seeds.")

@@ -30,6 +30,7 @@ from gradeline.project.project import Project
 from gradeline.project.results import Files, write_rows
 from gradeline.project.runs import Baseline, Run
 from gradeline.project.stamps import read_stamps
+from gradeline.project.variables import has_secret_name
 from gradeline.reports.figures import dollars
 from gradeline.reports.markdown import table
 from gradeline.scoring.checks.checker import CallCounter
@@ -125,7 +126,7 @@ def _what_confirming_may_add(suite: Suite, bill: Bill) -> str:
     usd = total(None if line.usd is None else line.usd / line.need.calls for line in first_lines)
     calls = counted(len(suite.target_models()) + len(suite.judge_models()), "call")
     return (
-        f"Confirming may add samples, each of up to {calls}{f' and about {dollars(usd)}' if usd else ''}: "
+        f"Confirming may add samples, each of up to {calls} a turn{f' and about {dollars(usd)}' if usd else ''}: "
         f"{len(suite.cases):,} if a broad drop needs a second look, {SCREEN_SAMPLES} for each case that mostly passed "
         f"and now fails, and about 30 for each that is broken, or up to {most} if that is hard to tell. "
         f"Once the gate trips, it goes on for {MOST_TO_NAME} cases at most."
@@ -164,6 +165,8 @@ def show_inputs(project: Project) -> None:
         say(f"{title} depends on:" if observed else f"{title} depends on no watched file and no code of your own.")
         lines: dict[str, None] = {}
         for name, recorded in observed.items():
+            if recorded is None and name.startswith("variable:") and has_secret_name(Input.named(name).subject):
+                continue  # a secret is recorded as absent, since its value does not count
             notes = {"absent": recorded is None, "changed": not current.holds(name, recorded)}
             said = ", ".join(note for note, applies in notes.items() if applies)
             lines[f"  {Input.named(name).describe()}" + (f" ({said})" if said else "")] = None

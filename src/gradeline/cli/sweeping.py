@@ -95,3 +95,5 @@ def sweep(project: Project, arguments: Sequence[str], display: Display, *, ask: 
             f"What was paid for is kept, and the same command goes on from here.{rest}"
         )
     show_ranking(project, finished, display)
+    if display.form == "text":
+        say("To use a variant, put its values into params.yaml and run `dvc repro`. Its calls are not paid again.")

@@ -135,7 +135,7 @@ def by_dotted_name(mapping: Mapping[str, Any], prefix: str = "") -> Iterator[tup
 def read_raw_params(root: Path) -> dict[str, Any]:
     path = root / layout.PARAMS
     if not path.exists():
-        raise GradelineError("No params.yaml here. Go to an eval repository, or make one with `gradeline init DIR`.")
+        raise GradelineError("No params.yaml here. Go to your suite's folder, or make one with `gradeline init DIR`.")
     raw = read_document(path)
     if not isinstance(raw, dict):
         raise GradelineError(f"{path}:1: needs a mapping of sections")

@@ -40,7 +40,7 @@ def _what_would_settle(runner_up: Variant) -> str:
         return f"{code(runner_up.name)} passed just as many, and could still be {at_most:.1f} points behind."
     return (
         f"If {code(runner_up.name)} really is {-100 * (runner_up.gap or 0):.1f} points behind, "
-        f"about {runner_up.more_cases:,} more samples, each of a new case, would show it."
+        f"about {counted(runner_up.more_cases, 'more sample')}, each of a new case, would show it."
     )
 
 
@@ -71,7 +71,7 @@ def ranking_sentences(ranking: Ranking) -> Iterator[str]:
     left_out = f" It leaves out {ranking.left_out:,} that some run lacks or did not grade." if ranking.left_out else ""
     yield (
         f"The ranking is on {counted(ranking.cases)}.{left_out} Intervals are 95%. "
-        "A variant is called worse only after allowing for their number."
+        "A variant is called worse only after allowing for their number, which the intervals do not."
     )
 
 

@@ -5,13 +5,14 @@ from collections.abc import Iterator
 
 from gradeline.common.wording import code, counted, named
 from gradeline.core.gate import GateResult
-from gradeline.core.metrics import AgreeMetrics, CriterionCard, Metrics, ProbeMetrics
+from gradeline.core.metrics import AgreeMetrics, CriterionCard, ProbeMetrics
 from gradeline.project.runs import Baseline, Run
 from gradeline.reports import figures
 from gradeline.reports.changed_inputs import input_changes
 from gradeline.reports.figures import ungraded_in_words
 from gradeline.reports.markdown import bullets, document
 from gradeline.reports.tables import metrics_table, scorers_table, tags_table
+from gradeline.scoring.panel import NO_CONTEXT
 
 MOST_CASES, MOST_SCORERS = 25, 10
 NEWLY_FAILING = "Newly failing, which may be chance"
@@ -53,10 +54,10 @@ def _old_side(gate: GateResult) -> Iterator[str]:
         )
 
 
-def _against_baseline(run: Run, baseline: Baseline) -> Iterator[str]:
+def _against_baseline(run: Run, baseline: Baseline, is_drift: bool) -> Iterator[str]:
     gate = run.gate
     inputs = input_changes(baseline, run)
-    if gate.judge and gate.judge.regraded:
+    if gate.judge and gate.judge.regraded and not is_drift:
         inputs.append(f"the grading of {counted(gate.judge.regraded)}")
     if inputs:
         yield f"Changed since the baseline: {', '.join(inputs)}."
@@ -162,7 +163,22 @@ def _biases(metrics: ProbeMetrics) -> Iterator[str]:
         yield "The probes had too few texts to show a bias; see `probe.texts`."
 
 
-def _judge(metrics: Metrics) -> Iterator[str]:
+def _errors_on_labelled(run: Run, private: bool) -> Iterator[str]:
+    if not run.metrics.agree.errors:
+        return
+    causes = Counter(row.error for row in run.calibration if row.error)
+    for cause, count in causes.most_common(2):
+        if cause.startswith(NO_CONTEXT):
+            yield (
+                f"{counted(count, 'labelled text')} could not be judged, since the rubric needs context and the label "
+                "gives only a text. Label with `gradeline label`, or add the column `output_parts`."
+            )
+        elif not private:
+            yield f"{counted(count, 'labelled text')} could not be judged: {code(cause, 300)}."
+
+
+def _judge(run: Run, private: bool) -> Iterator[str]:
+    metrics = run.metrics
     skipped = list(metrics.agree.skipped.items())[:5]
     lines = [f"Skipped {counted(count, 'label')}: {code(cause)}." for cause, count in skipped]
     if name := metrics.grade.judge or metrics.agree.judge:
@@ -170,12 +186,13 @@ def _judge(metrics: Metrics) -> Iterator[str]:
         if metrics.grade.judge_is_target:
             lines.append("The judge is the target's own model, and may favour its own outputs.")
         lines += _agreement(metrics.agree)
+        lines += _errors_on_labelled(run, private)
         lines += _biases(metrics.probe)
     yield bullets(lines, 50)
 
 
-def summary(run: Run, baseline: Baseline | None, *, private: bool) -> str:
-    """`private` keeps case text out of it."""
+def summary(run: Run, baseline: Baseline | None, *, private: bool, is_drift: bool = False) -> str:
+    """`private` keeps case text out of it. A check for drift does not measure the judge's trust, so it says none."""
     gate, metrics = run.gate, run.metrics
     reasons = [f"**{reason.kind}**: {reason.text}" for reason in gate.reasons]
     parts = [f"## gradeline: {gate.verdict}", headline(gate), bullets(reasons, 20) or why(run)[0]]
@@ -185,7 +202,7 @@ def summary(run: Run, baseline: Baseline | None, *, private: bool) -> str:
         return document(parts)
     parts += _cases(run, private)
     if baseline:
-        parts += ["### Against the baseline", bullets(list(_against_baseline(run, baseline)), 20)]
+        parts += ["### Against the baseline", bullets(list(_against_baseline(run, baseline, is_drift)), 20)]
     else:
         parts.append("### This run")
     old_grades = baseline.metrics.grade if baseline else None
@@ -196,7 +213,8 @@ def summary(run: Run, baseline: Baseline | None, *, private: bool) -> str:
             parts.append(f"{counted(count, 'answer')} passed {code(name, 40)} by claiming nothing.")
     parts.append(tags_table(old_grades, metrics.grade))
     parts += _errors(run, private)
-    parts += _judge(metrics)
+    if not is_drift:
+        parts += _judge(run, private)
     oldest = metrics.generate.oldest_output
     parts.append("Intervals are 95%." + (f" The oldest output was made on {oldest}." if oldest else ""))
     return document(parts)

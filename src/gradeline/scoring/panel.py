@@ -18,6 +18,8 @@ from gradeline.scoring.scorer import Findings
 
 STAND_IN = "stand_in.py:"
 
+NO_CONTEXT = "the output has no context"
+
 
 class Panel:
     def __init__(self, own_code: OwnCode, rubric_of: Callable[[Case], Rubric | None]) -> None:
@@ -75,7 +77,7 @@ class Panel:
 
     def judge(self, question: Question) -> Driver[Judgement]:
         if question.answer.context is None and (name := question.rubric.needing("context")):
-            return Judgement(score=None, criteria={}, error=f"the output has no context, which '{name}' needs")
+            return Judgement(score=None, criteria={}, error=f"{NO_CONTEXT}, which '{name}' needs")
         cast = yield from together([judge.vote(question) for judge in self.judges])
         votes = {judge.model.name: vote for judge, vote in zip(self.judges, cast, strict=True)}
         verdict = combine(votes)
