@@ -13,8 +13,9 @@ export function casePills(each, report) {
   const flags = (each.flags ?? []).filter((flag) => flag in report.flags && flag !== each.status);
   const telling = flags.filter((flag) => flag !== "verdict" || !flags.includes("broke"));
   const isMixed = new Set(each.new?.statuses).size > 1;
+  const isImplied = each.status === "fail" && flags.includes("broke") && !isMixed;
   return [
-    pill(each.status, isMixed ? `${passesOf(each.new.statuses)} pass` : each.status),
+    !isImplied && pill(each.status, isMixed ? `${passesOf(each.new.statuses)} pass` : each.status),
     telling.map((flag) => pill(flag, report.flags[flag])),
   ];
 }
@@ -24,14 +25,14 @@ function sampleTitle(sample, place) {
   return `${sample.trial ? `Trial ${sample.trial}` : place + 1}: ${sample.status}`;
 }
 
-function sideView(title, side, first, report, marks) {
+function sideView(title, side, first, { report, marks, hasBothSides }) {
   const [findings, answer] = [el(".stack.tight"), el(".stack")];
   const tabs = side.samples.map((sample, place) =>
     button(() => open(place), `button.${sample.status}`, sampleTitle(sample, place)),
   );
   function open(place) {
     tabs.forEach((tab, at) => (tab.ariaPressed = String(at === place)));
-    fill(findings, findingsView(side.samples[place], report.criteria, marks));
+    fill(findings, findingsView(side.samples[place], report.criteria, marks, hasBothSides));
     fill(answer, sampleView(side.samples[place], marks));
   }
   open(first);
@@ -64,7 +65,7 @@ function differencesView(each) {
     toggle.textContent = view.hidden ? "Show the differences" : "Hide the differences";
   }
   flip();
-  return [el(".row", toggle), view];
+  return { toggle, view };
 }
 
 export function detailView(each, report, filter, namedSample) {
@@ -72,16 +73,18 @@ export function detailView(each, report, filter, namedSample) {
   const hasOld = each.old?.samples.length > 0;
   const oldTitle = report.against === "baseline" ? "Baseline" : report.against;
   const answers = (each.new ?? each.old).samples.map((sample) => sample.answer);
+  const shared = { report, marks, hasBothSides: hasOld && Boolean(each.new) };
   const sides = [
-    hasOld && sideView(oldTitle, each.old, each.old.first ?? 0, report, marks),
-    each.new && sideView("This run", each.new, sampleToOpen(each, filter, namedSample), report, marks),
+    hasOld && sideView(oldTitle, each.old, each.old.first ?? 0, shared),
+    each.new && sideView("This run", each.new, sampleToOpen(each, filter, namedSample), shared),
   ];
+  const differences = each.diff && differencesView(each);
   const heading = el(
     ".row",
     el("h2", marked(each.id, marks)),
     casePills(each, report),
     (each.tags ?? []).map((tag) => pill("tag", tag)),
-    link(`#cases?case=${encodeURIComponent(each.id)}`, "a.push.soft", "Link"),
+    el(".row.push", differences?.toggle, link(`#cases?case=${encodeURIComponent(each.id)}`, "a", "Link")),
   );
   const sameAsOld = each.old && !hasOld;
   return [
@@ -93,8 +96,8 @@ export function detailView(each, report, filter, namedSample) {
       each.is_cut && el("p.soft", CUT),
     ),
     each.old_question && el("details", el("summary", "The case before its edit"), questionView(each.old_question, [])),
+    differences?.view,
     questionView(each.question, answers, marks),
-    each.diff && differencesView(each),
     el(".sides", sides),
   ];
 }

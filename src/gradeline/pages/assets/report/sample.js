@@ -27,18 +27,19 @@ function scoreFinding(score, criterion, marks) {
   const status = score.passed ? "pass" : "fail";
   const level = criterion.top_level === undefined ? `level ${criterion.level}` : `${criterion.level} of ${criterion.top_level}`;
   const isInvented = score.quote_found === false && !score.claims;
+  const heading = [el("b", criterion.name), " ", pill(status, level), " ", criterion.meaning];
   return finding(
     status,
-    el(".row", el("b", criterion.name), pill(status, level), criterion.meaning),
-    criterion.description && el("p.soft", criterion.description),
+    // The description is the same in every case, and would push the answer off the screen.
+    criterion.description ? el("details", el("summary", heading), el("p.soft", criterion.description)) : el("p", heading),
     score.claims ? score.claims.map((claim) => claimView(claim, marks)) : reasonView(score.reason, marks),
     el("p.soft", score.quote && el("q", score.quote), isInvented && [" ", pill("error", "quote not found")]),
     score.votes && el("p.soft", score.votes),
   );
 }
 
-/** What did not pass comes first. If anything did not, what passed is folded away. */
-export function findingsView(sample, criteria, marks) {
+/** What did not pass comes first. What passed is folded away, unless there is nothing else to read. */
+export function findingsView(sample, criteria, marks, hasOtherSide) {
   const findings = [
     sample.error && finding("error", el("b", "Error"), reasonView(sample.error, marks)),
     ...(sample.reasons ?? []).map((reason) => finding(sample.status, reasonView(reason, marks))),
@@ -48,7 +49,7 @@ export function findingsView(sample, criteria, marks) {
   const views = (passed) => findings.filter((each) => (each.status === "pass") === passed).map((each) => each.view);
   const [failures, passes] = [views(false), views(true)];
   const fold = el("details.passes", el("summary.soft", `${passes.length} passed`), el(".stack.tight", passes));
-  fold.open = !failures.length || Boolean(fold.querySelector("mark.match"));
+  fold.open = !(failures.length || hasOtherSide) || Boolean(fold.querySelector("mark.match"));
   return [failures, passes.length > 0 && fold];
 }
 

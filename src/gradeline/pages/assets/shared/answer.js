@@ -51,7 +51,8 @@ export function questionView(question, answers, marks = {}) {
   const block = (title, text) => text && titled(title, textView(text, marks));
   const isRepeated = answers.length > 0 && answers.every((answer) => repeatsInput(answer, question));
   const input = question.turns ? titled("Input", turnsView(question.turns, marks)) : block("Input", question.input);
-  return [!isRepeated && input, block("The user's goal", question.goal), block("Reference answer", question.expected)];
+  const blocks = [!isRepeated && input, block("The user's goal", question.goal), block("Reference answer", question.expected)];
+  return blocks.some(Boolean) && el(".question", blocks);
 }
 
 /** `marks` may have `quotes`, a search `pattern`, and the claims whose `supports` stand in passages. */
