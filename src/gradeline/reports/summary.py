@@ -42,20 +42,20 @@ def headline(gate: GateResult) -> str:
     return f"**{lost}{more}, {len(gate.fixed):,} fixed.** The net change on {counted(gate.paired)} is {net}."
 
 
-def changed_reads(before: Run, after: Run) -> list[str]:
+def changed_reads(before: Run, after: Run, *, has_gate: bool = True) -> list[str]:
     """What own code read in both runs, with different values."""
-    if isinstance(before, Baseline) and not isinstance(after, Baseline) and before.files is after.files:
+    if has_gate and isinstance(before, Baseline) and not isinstance(after, Baseline) and before.files is after.files:
         return after.gate.changed_reads  # the gate also saw those that this run's code no longer reads
     return [name for name, value in before.reads.items() if after.reads.get(name, value) != value]
 
 
-def input_changes(before: Run, after: Run) -> list[str]:
+def input_changes(before: Run, after: Run, *, has_gate: bool = True) -> list[str]:
     """Names each input that differs, with both of its values where they can be shown."""
     changes = []
     for name, old, new in figures.changed_inputs(before.metrics, after.metrics):
         is_hash = old is None and new is None
         changes.append(name if is_hash else f"{name} ({code(str(old))} to {code(str(new))})")
-    reads = changed_reads(before, after)
+    reads = changed_reads(before, after, has_gate=has_gate)
     return [*changes, figures.inputs_in_words(reads)] if reads else changes
 
 
