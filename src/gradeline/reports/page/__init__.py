@@ -53,7 +53,7 @@ def report_page(project: Project, run: Run, name: str, before: Run | None, again
         agree=run.metrics.agree,
         probe=run.metrics.probe,
         before=before.metrics if before else None,
-        changed=", ".join(input_changes(before, run)) if before else "",
+        changed=", ".join(input_changes(before, run, has_gate=changes.gate is not None)) if before else "",
         cases_with_errors=sum(any(grade.status == "error" for grade in grades) for grades in run.grades.values()),
         criteria=criterion_rows(run, rubrics),
         disagreement_count=disagreements.total,

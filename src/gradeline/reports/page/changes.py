@@ -2,9 +2,12 @@
 
 from typing import NamedTuple
 
+from msgspec import Struct
+
 from gradeline.common.wording import code, counted
 from gradeline.core.gate import Change, GateResult
 from gradeline.experiments.diff import compare_runs
+from gradeline.experiments.sandbox import NOT_COMPARED
 from gradeline.project import layout
 from gradeline.project.runs import Baseline, Run
 from gradeline.reports import figures
@@ -34,10 +37,17 @@ class Changes(NamedTuple):
     gate: GateResult | None = None  # only if the comparison is the gate's own
 
 
+class _Headline(Struct):
+    verdict: str
+
+
 def _gate_of(run: Run) -> GateResult | None:
     """A baseline has no verdict of its own, and neither has a variant of a sweep."""
-    has_verdict = not isinstance(run, Baseline) and run.files.exists(layout.detail("gate"))
-    return run.gate if has_verdict else None
+    if isinstance(run, Baseline) or not run.files.exists(layout.detail("gate")):
+        return None
+    # A variant's dvc.lock still lists the file of details, so DVC says that it exists.
+    headline = run.files.record(layout.METRICS / "gate.json", _Headline)
+    return None if headline.verdict == NOT_COMPARED else run.gate
 
 
 def _with_cases(flags: dict[str, Flag]) -> dict[str, Flag]:

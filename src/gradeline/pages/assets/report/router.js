@@ -4,10 +4,11 @@ export const PAGES = ["overview", "cases", "judge", "history"];
 
 const sectionOf = (page) => document.querySelector(`[data-page=${page}]`);
 const linkOf = (page) => document.querySelectorAll("nav a")[PAGES.indexOf(page)];
+const address = () => location.hash.replace(/\?$/, "");
 
 export class Router {
   page = null;
-  #hash = null;
+  #address = null;
   #places = new Map(); // where the window and the panes were scrolled to, by address
   #focused = new Map(); // by page
 
@@ -35,13 +36,13 @@ export class Router {
   /** For small steps, which Back should not have to retrace. */
   replace(hash) {
     history.replaceState(null, "", hash);
-    this.#places.delete(location.hash);
+    this.#places.delete(address());
     return this.#route();
   }
 
   #rememberPlace() {
     const panes = [document.scrollingElement, ...sectionOf(this.page).querySelectorAll("#list, #detail")];
-    this.#places.set(this.#hash, panes.map((pane) => [pane, pane.scrollTop]));
+    this.#places.set(this.#address, panes.map((pane) => [pane, pane.scrollTop]));
   }
 
   async #route() {
@@ -50,13 +51,13 @@ export class Router {
     const page = PAGES.includes(name) ? name : PAGES[0];
     const hasTurned = page !== this.page;
     this.page = page;
-    this.#hash = location.hash;
+    this.#address = address();
     linkOf(page).href = location.hash || `#${page}`;
     for (const each of PAGES) {
       sectionOf(each).hidden = each !== page;
       linkOf(each).ariaCurrent = each === page ? "page" : null;
     }
-    const place = this.#places.get(this.#hash);
+    const place = this.#places.get(this.#address);
     if (hasTurned) this.#focus(page);
     await this.draw(page, new URLSearchParams(query));
     for (const [pane, top] of place ?? [[document.scrollingElement, 0]]) pane.scrollTop = top;
