@@ -1,10 +1,12 @@
 // The keyboard. A level is typed as its own number, whatever the scale.
 import { $, isShortcut } from "shared/dom.js";
-import { showStatus } from "label/view.js";
+import { showProblem, showStatus } from "label/view.js";
 
 const NEXT_DIGIT_MS = 1200;
 const NEXT_LETTER_MS = 300;
 const WORD_MS = 1000;
+const COMMANDS = ["n", "s", "u"];
+const STRAY_WORDS = "Nothing was saved. To write a note, press `n` first.";
 
 /** Waits for more digits only where they could make another level, as 1 could be the start of 10. */
 class Digits {
@@ -39,24 +41,27 @@ class Digits {
     this.#digits = "";
     if (!typed || !this.session.asked) return;
     if (this.#levels.includes(typed)) await this.session.save(Number(typed));
-    else this.session.refuse(typed);
+    else this.session.refuse(`${typed} is no level of ${this.session.asked.name}`);
   }
 }
 
-/** A letter acts only if it stands alone, so that a note typed outside its field undoes and skips nothing. */
+/** A letter acts only if it stands alone, so that a note typed outside its field undoes, skips and labels nothing. */
 class Letters {
   #pending = null;
   #timer;
   #endOfWord = 0;
 
-  press(letter, action) {
-    if (this.#pending?.letter === letter) this.flush();
-    const isInWord = this.#pending || !action || performance.now() < this.#endOfWord;
+  /** Whether a key is part of stray words, which go on until the rater pauses. */
+  isStray(key) {
+    const followsOtherLetter = this.#pending && this.#pending.letter !== key;
+    const startsWord = /\p{L}/u.test(key) && (followsOtherLetter || !COMMANDS.includes(key));
+    if (!startsWord && performance.now() >= this.#endOfWord) return false;
     this.#cancel();
-    if (isInWord) {
-      this.#endOfWord = performance.now() + WORD_MS;
-      return;
-    }
+    this.#endOfWord = performance.now() + WORD_MS;
+    return true;
+  }
+
+  actUnlessWordFollows(letter, action) {
     this.#pending = { letter, action };
     this.#timer = setTimeout(() => this.flush(), NEXT_LETTER_MS);
   }
@@ -75,20 +80,38 @@ class Letters {
 
 export function listenToKeys(session) {
   const [digits, letters] = [new Digits(session), new Letters()];
-  const ofLetters = { u: () => session.undo(), s: () => session.skip() };
-  const ofOthers = { ArrowLeft: () => session.goBack(), ArrowRight: () => session.goOn() };
 
-  addEventListener("keydown", (event) => {
+  function act(event) {
     const { key } = event;
-    if (event.target === $("note") && !event.isComposing && ["Enter", "Escape"].includes(key)) session.finishNote();
-    if (!isShortcut(event) || event.repeat || $("list").open) return;
-    if (key !== "n" && /^\p{L}$/u.test(key)) return letters.press(key, ofLetters[key]);
-    letters.flush();
-    if (/^[0-9]$/.test(key)) session.connection.queue(() => digits.add(key));
-    else if (key === "Enter") session.connection.queue(() => digits.finish());
+    const { textId } = session;
+    if (/^[0-9]$/.test(key)) {
+      event.target.blur(); // or an Enter that ends the number would also press the button that has the focus
+      session.doOnText(textId, () => digits.add(key));
+    } else if (key === "Enter") session.do(() => digits.finish());
+    else if (key === "u") letters.actUnlessWordFollows(key, () => session.undo());
+    else if (key === "s" && textId) letters.actUnlessWordFollows(key, () => session.skip(textId));
+    else if (key === "ArrowLeft") session.goBack();
+    else if (key === "ArrowRight") session.goOn();
     else if (key === "n") {
       event.preventDefault();
       session.startNote();
-    } else ofOthers[key]?.();
+    }
+  }
+
+  addEventListener("keydown", (event) => {
+    const { key } = event;
+    if (event.target === $("note") && !event.isComposing && ["Enter", "Escape"].includes(key)) {
+      $("note").blur();
+      session.finishNote();
+    }
+    if (!isShortcut(event) || event.repeat || $("list").open) return;
+    const isCharacter = [...key].length === 1;
+    if (isCharacter && letters.isStray(key)) {
+      event.preventDefault(); // a space would press the button that has the focus
+      if (!session.connection.isStalled) showProblem(STRAY_WORDS);
+      return;
+    }
+    letters.flush();
+    act(event);
   });
 }

@@ -1,16 +1,21 @@
-// The note's field. It holds either a draft for the next label, or the note that the asked label has.
+// The note's field. What the rater is typing is never overwritten, and is not read until it is finished.
 import { $ } from "shared/dom.js";
 
-let isDraft = false;
-$("note").oninput = () => (isDraft = true);
+let isTyped = false;
+$("note").oninput = () => (isTyped = true);
 
-export const draftNote = () => (isDraft ? $("note").value.toWellFormed() : null);
+export const hasTypedNote = () => isTyped;
 
-export function setDraft(text) {
-  $("note").value = text ?? "";
-  isDraft = Boolean(text);
+export function takeTypedNote() {
+  isTyped = false;
+  return $("note").value.toWellFormed();
 }
 
-export function showSavedNote(text) {
-  if (!isDraft) $("note").value = text ?? "";
+export function giveBackTypedNote(text) {
+  showNote(text);
+  isTyped = true;
+}
+
+export function showNote(text) {
+  if (!isTyped) $("note").value = text;
 }

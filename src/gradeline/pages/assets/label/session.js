@@ -1,12 +1,14 @@
 // What the rater can do, and what this tab remembers: the criterion that is asked, and its own labels to undo.
 import { $ } from "shared/dom.js";
 import { Connection } from "label/connection.js";
-import { draftNote, setDraft, showSavedNote } from "label/note.js";
+import { giveBackTypedNote, hasTypedNote, showNote, takeTypedNote } from "label/note.js";
 import { showList, showProblem, showState, showStatus } from "label/view.js";
 
 const isOpen = (criterion) => !criterion.given || criterion.given.level === "skip";
+const labelKey = (textId, criterionName) => `${textId} ${criterionName}`;
 
-function inWords({ criterion, level, caseId }) {
+function inWords({ criterion, level, caseId, before }) {
+  if (level === before?.level) return `the note for ${criterion} on ${caseId}`;
   return level === "skip" ? `the skip of ${caseId}` : `${criterion} ${level} on ${caseId}`;
 }
 
@@ -14,6 +16,7 @@ export class Session {
   connection = new Connection();
   screens = 0; // counts what was shown, so that a digit can tell that its question has gone
   #saved = [];
+  #drafts = new Map(); // notes that wait for a level, by label
 
   constructor(state) {
     this.#show(state);
@@ -23,56 +26,107 @@ export class Session {
     return this.state.text?.criteria ?? [];
   }
 
+  get textId() {
+    return this.state.text?.id;
+  }
+
+  #noteOf(criterion) {
+    return this.#drafts.get(labelKey(this.textId, criterion.name)) ?? criterion.given?.note ?? "";
+  }
+
   #show(state, askedName) {
     this.state = state;
     this.screens += 1;
     this.asked = this.criteria.find((each) => each.name === askedName) ?? this.criteria.find(isOpen) ?? this.criteria[0];
-    showSavedNote(this.asked?.given?.note);
+    showNote(this.asked ? this.#noteOf(this.asked) : "");
     showState(this, this.#saved.length ? inWords(this.#saved.at(-1)) : "");
   }
 
-  /** A label takes the draft of a note with it. */
-  async save(level, criterion = this.asked) {
+  /** Takes a step in its turn, after the note that was typed before it. */
+  do(step) {
+    this.finishNote();
+    this.connection.queue(step);
+  }
+
+  /** For a step that labels. It counts only for the text that was on screen when the rater asked for it. */
+  doOnText(textId, step) {
+    if (!textId) return;
+    this.do(() => (this.textId === textId ? step() : this.refuse("that key was pressed for another text")));
+  }
+
+  refuse(cause) {
+    showProblem(`Not saved: ${cause}.`);
+    this.connection.dropQueued();
+  }
+
+  /** Gives the server's answer if the label was saved. */
+  async #send(level, criterion, advance) {
     const { text } = this.state;
-    const note = draftNote();
     const before = criterion.given;
-    const change = { text: text.id, criterion: criterion.name, level, note: note ?? before?.note ?? "" };
-    const answer = await this.connection.ask("label", { ...change, was: before?.level ?? null, advance: isOpen(criterion) });
+    const change = { text: text.id, criterion: criterion.name, level, note: this.#noteOf(criterion).trim() };
+    const answer = await this.connection.ask("label", { ...change, was: before?.level ?? null, advance });
     if (answer.problem) {
       if (answer.progress) this.#show(answer, criterion.name);
-      return;
+      return null;
     }
-    if (draftNote() === note) setDraft(null);
-    this.#saved.push({ ...change, before, caseId: text.case_id });
+    this.#drafts.delete(labelKey(text.id, criterion.name));
+    const saved = { ...change, before, caseId: text.case_id };
+    const isChanged = level !== before?.level || change.note !== before.note;
+    if (isChanged) this.#saved.push(saved);
+    showStatus(isChanged ? `Saved ${inWords(saved)}.` : "");
+    return answer;
+  }
+
+  async save(level, criterion = this.asked) {
+    const answer = await this.#send(level, criterion, isOpen(criterion));
+    if (!answer) return;
     // On a text that is finished, the rater is looking through its criteria in turn.
     const next = this.criteria[this.criteria.indexOf(criterion) + 1] ?? criterion;
-    const isRevising = answer.text?.id === text.id && answer.text.state === "labelled";
+    const isRevising = answer.text?.id === this.textId && answer.text.state === "labelled";
     this.#show(answer, isRevising ? next.name : undefined);
-    showStatus(`Saved ${inWords(this.#saved.at(-1))}.`);
   }
 
-  give(level) {
-    this.connection.queue(() => this.asked && this.save(level));
+  /** A click is on a button of one criterion, even if another is asked by the time that its turn comes. */
+  give(level, criterionName) {
+    this.doOnText(this.textId, () => this.save(level, this.criteria.find((each) => each.name === criterionName)));
   }
 
-  skip() {
-    this.connection.queue(() => this.state.text?.state === "open" && this.save("skip", this.criteria.find(isOpen)));
-  }
-
-  /** A note on a label that is already given is saved at once. Any other waits for its level. */
-  finishNote() {
-    $("note").blur();
-    this.connection.queue(() => draftNote() !== null && this.asked?.given && this.save(this.asked.given.level));
+  skip(textId = this.textId) {
+    this.doOnText(textId, () => {
+      const criterion = [this.asked, ...this.criteria].find(isOpen);
+      return this.state.text.state === "open" && this.save("skip", criterion);
+    });
   }
 
   startNote() {
+    // The field may still show a note that belongs to a label on its way.
+    if (this.connection.isBusy) showNote("");
     const last = this.#saved.at(-1);
     if (this.state.text) $("note").focus();
-    else if (last) this.connection.queue(() => this.#open(last.text, last.criterion).then(() => $("note").focus()));
+    else if (last) this.do(() => this.#open(last.text, last.criterion).then(() => $("note").focus()));
+  }
+
+  finishNote() {
+    if (!hasTypedNote()) return;
+    const note = takeTypedNote();
+    this.connection.queue(() => this.#keepNote(note), () => giveBackTypedNote(note));
+  }
+
+  /** A note on a label that is already given is saved at once. Any other waits for its level. */
+  async #keepNote(note) {
+    const last = this.#saved.at(-1);
+    if (!this.asked && last) await this.#open(last.text, last.criterion);
+    const { asked } = this;
+    if (!asked) return;
+    this.#drafts.set(labelKey(this.textId, asked.name), note);
+    showNote(note);
+    if (!asked.given) return showStatus(note && "The note will be saved with the level that you give.");
+    const answer = await this.#send(asked.given.level, asked, false);
+    if (answer) this.#show(answer, asked.name);
   }
 
   undo() {
-    this.connection.queue(async () => {
+    this.do(async () => {
       const last = this.#saved.at(-1);
       if (!last) return;
       const { text, criterion, before } = last;
@@ -80,14 +134,14 @@ export class Session {
       const answer = await this.connection.ask("label", change);
       if (!answer.progress) return;
       this.#saved.pop();
-      if (!answer.problem && !before && !draftNote()) setDraft(last.note);
+      if (!answer.problem && !before) this.#drafts.set(labelKey(text, criterion), last.note);
       this.#show(answer, criterion);
       showStatus(answer.problem ? "" : `Took back ${inWords(last)}.`);
     });
   }
 
   ask(name) {
-    this.connection.queue(() => this.#show(this.state, name));
+    this.do(() => this.#show(this.state, name));
   }
 
   async #open(textId, askedName) {
@@ -97,11 +151,11 @@ export class Session {
   }
 
   open(textId) {
-    this.connection.queue(() => this.#open(textId));
+    this.do(() => this.#open(textId));
   }
 
   goBack() {
-    this.connection.queue(() => this.state.previous && this.#open(this.state.previous));
+    this.do(() => this.state.previous && this.#open(this.state.previous));
   }
 
   get canGoOn() {
@@ -110,18 +164,13 @@ export class Session {
   }
 
   goOn() {
-    this.connection.queue(() => this.canGoOn && this.#open(this.state.following));
+    this.do(() => this.canGoOn && this.#open(this.state.following));
   }
 
   list() {
-    this.connection.queue(async () => {
+    this.do(async () => {
       const { texts } = await this.connection.ask("labels");
       if (texts) showList(texts, this);
     });
-  }
-
-  refuse(typed) {
-    showProblem(`Not saved: ${typed} is no level of ${this.asked.name}.`);
-    this.connection.dropQueued();
   }
 }

@@ -3,6 +3,10 @@ import { answerView, questionView } from "shared/answer.js";
 import { $, button, counted, el, fill, number, pill, titled } from "shared/dom.js";
 import { FOLDS, textView } from "shared/text.js";
 
+// On a phone the controls cover part of the text, so they must stay low.
+const NARROW = matchMedia("(max-width: 800px)");
+const ONE_LINE = { characters: 70, lines: 1 };
+
 let textOnScreen;
 
 const withCode = (sentence) => sentence.split("`").map((part, at) => (at % 2 ? el("code", part) : part));
@@ -42,13 +46,14 @@ function showCriteria(session) {
   });
   const levels = asked.levels.map(([level, words]) => {
     // The second click of a double click would land on the next question.
-    const give = (event) => event.detail < 2 && session.give(level);
+    const give = (event) => event.detail < 2 && session.give(level, asked.name);
     const choice = button(give, "button.level", el("kbd", String(level)), el("span", words));
     choice.ariaPressed = String(level === asked.given?.level);
     return choice;
   });
   fill($("criteria"), chips);
-  fill($("asked"), el("h2", asked.name), asked.description && el("p", asked.description), levels);
+  const description = textView(asked.description, {}, NARROW.matches ? ONE_LINE : FOLDS.never);
+  fill($("asked"), el("h2", asked.name), asked.description && description, levels);
   $("asked").scrollTop = 0;
   const current = chips[criteria.indexOf(asked)];
   $("criteria").scrollTo(current.offsetLeft - 40, current.offsetTop - 40);
