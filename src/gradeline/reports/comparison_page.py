@@ -60,10 +60,10 @@ def _chart(ranking: Ranking) -> Chart:
         title, end = "Cost of the target", figures.dollars(max(xs))
     elif None not in times and any(times):
         xs = [ms or 0.0 for ms in times]
-        title, end = "Median latency, since costs are not known", f"{max(xs):,.0f} ms"
+        title, end = "Median latency, since costs are zero or not known", f"{max(xs):,.0f} ms"
     else:
         xs = [float(number) for number in range(1, len(shown) + 1)]
-        title, end = "Rank, since costs and times are not known", str(len(shown))
+        title, end = "Rank, since costs and times are zero or not known", str(len(shown))
     lowest = min(int(10 * (variant.low or 0)) for variant in shown) / 10
     points = []
     for number, (variant, x) in enumerate(zip(shown, xs, strict=True), 1):

@@ -1,6 +1,6 @@
 // One sample: what checks and judges found, and then the answer.
 import { answerView } from "shared/answer.js";
-import { el, pill, titled } from "shared/dom.js";
+import { el, number, pill, titled } from "shared/dom.js";
 import { FOLDS, marked, textView } from "shared/text.js";
 
 const finding = (status, ...content) => ({ status, view: el(`.finding.${status}`, content) });
@@ -58,7 +58,7 @@ export function sampleView(sample, marks) {
   const quotes = scores.filter((score) => score.quote_found !== false).map((score) => score.quote);
   const supports = scores.flatMap((score) => score.claims ?? []);
   const part = (title, text) => text && titled(title, textView(text, marks, FOLDS.short));
-  const facts = [sample.score !== undefined && `Score ${Math.round(sample.score)}`, sample.ms !== undefined && `${sample.ms} ms`];
+  const facts = [sample.score !== undefined && `Score ${Math.round(sample.score)}`, sample.ms !== undefined && `${number(sample.ms)} ms`];
   return [
     answerView(sample.answer, { ...marks, quotes, supports }),
     part("Thinking", sample.thinking),
