@@ -1,6 +1,7 @@
 """`gradeline label`."""
 
 import getpass
+import logging
 import socket
 import sys
 import webbrowser
@@ -66,6 +67,7 @@ def serve_labelling(project: Project, rater: str | None, pick: str, count: int, 
     token, ports = address_for(project.store_folder, str(project.folder), rater_key(rater), pick)
     labelling = _start_round(project, rater, pick, count)
     listener = _listen([port] if port else ports)
+    logging.getLogger("waitress.queue").disabled = True  # it warns whenever one request waits for another
     server = create_server(labelling_app(labelling, token), sockets=[listener], threads=1)
     url = f"http://{LOOPBACK}:{listener.getsockname()[1]}/{token}/"
     say(f"Label as {rater} at {url}")

@@ -53,6 +53,8 @@ def _level(text: str, criterion: Criterion) -> int:
 def _unquoted(cells: Cells) -> Cells:
     """The `quoted` column names the cells that are JSON strings, since a spreadsheet or CSV would alter their text."""
     for column in cells.get("quoted", "").split():
+        if column in ("note", "input") and not cells.get(column):
+            continue  # someone has cleared it
         try:
             text = json.loads(cells[column])
         except (ValueError, KeyError):
