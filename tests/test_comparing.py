@@ -6,9 +6,9 @@ import re
 import pytest
 
 from benchmarks.ranking import share_called_worse
+from browsers import DESKTOP, FIREFOX_PHONE, SCRIPT, on, shows
 from repo import case
 from server import Say
-from test_pages import SCRIPT, page, shows  # noqa: F401
 from test_providers import MODELS
 from test_sweep import printed_json
 
@@ -112,7 +112,8 @@ def test_a_python_judge_and_faulty_labels(two_runs, server):
     assert not server.asked
 
 
-def test_the_page_shows_where_runs_differ_side_by_side(repo, page):  # noqa: F811
+@on(DESKTOP, FIREFOX_PHONE)
+def test_the_page_shows_where_runs_differ_side_by_side(repo, page):
     save(repo, "one", ["fine", "fine"])
     save(repo, "two", ["fine", f"BAD {SCRIPT}"], usd=0.02)
     page.goto(repo.run("gradeline", "rank", "two", "one", "--out", "rank.html").split()[-1])
@@ -125,7 +126,7 @@ def test_the_page_shows_where_runs_differ_side_by_side(repo, page):  # noqa: F81
     shows(page, "#count", "2 of 2 cases")
 
 
-def test_the_page_of_a_preference_has_the_judges_reasons(two_runs, page):  # noqa: F811
+def test_the_page_of_a_preference_has_the_judges_reasons(two_runs, page):
     two_runs.run("gradeline", "prefer", "one", "two", "--out", "prefer.html")
     page.goto((two_runs.path / "prefer.html").as_uri())
     page.fill("#search", "hacked")

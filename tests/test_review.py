@@ -13,6 +13,7 @@ import gradeline
 from gradeline.common.wording import code
 from gradeline.reports.markdown import table
 from gradeline.reports.words import word_diff
+from page_suites import unpacked
 from repo import POLICY_LINE, case
 
 NASTY = "=1+1 | `x` <img src=x> [a](http://example.invalid) @team \x1b[2J\n```\n# BAD"
@@ -101,7 +102,7 @@ def test_huge_outputs_leave_the_comment_and_the_page_bounded(repo):
     assert len(comment) < 65_536
     assert "[cut" in comment
     assert (repo.path / "page.html").stat().st_size < 10**7
-    assert "[cut]" in repo.read("page.html")
+    assert b"[cut]" in unpacked((repo.path / "page.html").read_bytes())
 
 
 def test_try_shows_everything_and_leaves_the_run_alone(support):

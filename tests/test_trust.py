@@ -1,8 +1,11 @@
 import csv
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from benchmarks import probes as simulation
+from gradeline.stats.corrected import Unknown, corrected_rate, corrected_rate_with_unknowns
 from repo import STAGES, case
 from server import Say, normal
 
@@ -103,6 +106,27 @@ def test_a_current_draw_corrects_the_pass_rate_and_a_partly_current_one_does_not
     card = repo.detail("agree")
     assert card["corrected"] is None
     assert "1 of its 40 texts are no longer" in card["why_not_corrected"]
+
+
+VERDICTS = st.tuples(st.booleans(), st.booleans())  # the person's and the judge's
+
+
+@given(
+    drawn=st.lists(VERDICTS, min_size=10, max_size=40), skipped=st.lists(VERDICTS, max_size=8), more=st.integers(0, 99)
+)
+def test_with_skipped_texts_the_interval_covers_the_rate_that_any_labels_on_them_give(drawn, skipped, more):
+    judge_passes = sum(judge for _, judge in drawn + skipped) + more
+    total = len(drawn) + len(skipped) + 99
+    found = corrected_rate_with_unknowns(drawn, [Unknown(judge, True) for _, judge in skipped], judge_passes, total)
+    assert found.pass_rate == corrected_rate(drawn, judge_passes, total).pass_rate
+    assert found.low - 1e-9 <= corrected_rate(drawn + skipped, judge_passes, total).pass_rate <= found.high + 1e-9
+
+
+def test_only_one_unfinished_text_for_each_rater_is_left_out_of_a_draw(desk):
+    rows = [f"c{n},right,1,d1" for n in range(12)] + [f"c{n},depth,5,d1" for n in range(10)]
+    desk.write("data/labels/l.csv", "\n".join(["id,criterion,level,draw", *rows]))
+    desk.stage("prepare", "generate", "grade", "agree")
+    assert "2 of its texts are not labelled on every criterion" in desk.detail("agree")["why_not_corrected"]
 
 
 @pytest.mark.parametrize(

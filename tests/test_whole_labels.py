@@ -1,17 +1,16 @@
 """A label belongs to the whole output, and `grade`, `agree`, `probe` and the page see one and the same thing."""
 
 import json
-import re
 
 import pytest
-import requests
 
+from browsers import in_both_browsers, shows, texts
 from gradeline.parsing.outputs import read_output
 from gradeline.trust.probes import _reworded
+from page_suites import labelling, report
 from repo import case
 from server import Say
 from test_outputs import ANTHROPIC_FORM, OPENAI_FORM
-from test_pages import labelling, page, shows  # noqa: F401 (a fixture)
 
 AGENT = """
 def hook(case, prompt):
@@ -75,21 +74,35 @@ def test_a_draw_written_by_hand_is_no_longer_current_once_the_tool_calls_change(
         assert agent.detail("agree")["kappa"] == 1
 
 
-def test_the_page_shows_the_tool_calls_and_its_labels_keep_them(agent, page):  # noqa: F811
+@in_both_browsers
+def test_an_agent_is_labelled_in_the_page_and_a_chat_model_is_measured_against_it(agent, server, page):
     agent.repro()
-    with labelling(agent) as url:
-        page.goto(url)
+    with labelling(agent) as labeller:
+        page.goto(labeller.url)
         for done in range(12):
             shows(page, "#count", f"{done} of 12")
-            page.keyboard.press("1" if "refund {} returned sent" in page.inner_text("#text") else "0")
-        shows(page, "#finished:visible", "All labelled")
+            page.keyboard.press("1" if texts(page, ".call b") == ["refund"] else "0")
+        shows(page, "#finished", "All labelled")
+    agent.repro()
+    assert agent.detail("agree")["kappa"] == 1
+    assert agent.detail("agree")["corrected"]["pass_rate"] == 0.5
+    assert len(server.asked) == 12  # the judge had graded these very outputs
+    page.goto(f"{report(agent)}#judge")
+    shows(page, "[data-page=judge]", "Pass rate corrected by 12 labelled texts: 50.0%")
     stop_refunding(agent)
     assert agent.detail("agree")["corrected"] is None
     assert agent.detail("agree")["kappa"] == 1
 
 
-def test_a_second_rater_sees_the_tool_calls_too(agent):
+def test_a_second_rater_sees_the_tool_calls_and_just_the_vars_that_the_judge_sees(agent, server, page):
+    agent.cases(case("1", rubric="Refunds.", vars={"policy": "Refund within a month.", "account": "Gold"}))
+    agent.write("data/prompts/judge.md", "The policy is: {{ policy }}")
     agent.write("data/labels/l.csv", "id,criterion,level,output\n1,rubric,1,Refunded.")
-    agent.repro()
-    with labelling(agent, "--pick", "others") as url:
-        assert re.search(r"refund \{\} returned sent", requests.get(url).text)
+    agent.stage("prepare", "generate", "grade")
+    with labelling(agent, "--pick", "others") as labeller:
+        page.goto(labeller.url)
+        shows(page, ".call", "sent")
+    assert texts(page, ".call b") == ["refund"]
+    for seen in (page.inner_text("#text"), json.dumps(server.asked[-1].body)):
+        assert "Refund within a month." in seen
+        assert "Gold" not in seen
