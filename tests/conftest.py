@@ -11,6 +11,8 @@ from gradeline.calls import errors, health
 from repo import Repo
 from server import Server
 
+pytest_plugins = ["browsers", "page_suites"]
+
 settings.register_profile(
     "seeded", derandomize=True, database=None, max_examples=60, deadline=None, suppress_health_check=list(HealthCheck)
 )
