@@ -3,6 +3,7 @@ import pytest
 from gradeline.calls.chat import Chat
 from gradeline.calls.providers import chat_model
 from gradeline.common.errors import GradelineError
+from page_suites import unpacked
 from repo import case, generate_and_grade
 from server import KEY, Http, Say, normal, refusal
 
@@ -131,7 +132,7 @@ def test_a_key_reaches_no_file_or_log(repo, server, monkeypatch):
     printed += repo.repro(ok=False)
     assert "invalid key: Bearer [secret]" in printed
     assert KEY not in printed
-    assert not [path for path in repo.path.rglob("*") if path.is_file() and KEY.encode() in path.read_bytes()]
+    assert not [path for path in repo.path.rglob("*") if path.is_file() and KEY.encode() in unpacked(path.read_bytes())]
 
 
 def test_ollama_never_cuts_a_prompt_and_judges_without_sampling(repo, server):

@@ -8,6 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from gradeline.calls.secrets import Secrets
+from page_suites import unpacked
 from repo import case
 from server import Http
 
@@ -45,7 +46,7 @@ def everything_written(repo):
     objects = subprocess.run(
         ["git", "cat-file", "--batch-all-objects", "--batch"], cwd=repo.path, capture_output=True, check=True
     )
-    return {str(path): path.read_bytes() for path in files} | {"git's objects": objects.stdout}
+    return {str(path): unpacked(path.read_bytes()) for path in files} | {"git's objects": objects.stdout}
 
 
 def test_no_planted_key_reaches_a_file_the_log_or_gits_objects(repo, monkeypatch):
