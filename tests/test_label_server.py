@@ -136,13 +136,14 @@ def test_a_labels_text_survives_exactly_and_is_no_formula(tmp_path_factory, text
 
 @given(
     outputs=st.lists(AWKWARD, min_size=3, max_size=3),
+    case_id=st.sampled_from(["a", 'a,"b"', "-1"]),
     steps=st.lists(st.tuples(st.integers(0, 2), st.sampled_from(["0", "1", "skip", ""]), AWKWARD), min_size=1),
 )
-def test_after_any_saves_and_undos_a_sheet_holds_each_last_label_once(tmp_path_factory, outputs, steps):
+def test_after_any_saves_and_undos_a_sheet_holds_each_last_label_once(tmp_path_factory, outputs, case_id, steps):
     folder, expected = tmp_path_factory.mktemp("labels"), {}
     for number, (place, level, note) in enumerate(steps):
         sheet = LabelSheet(folder, "First Rater" if number % 2 else "first rater")
-        sheet.save(ROW | {"output": outputs[place], "level": level, "note": note, "input": "Why?"})
+        sheet.save(ROW | {"id": case_id, "output": outputs[place], "level": level, "note": note, "input": "Why?"})
         expected.pop(outputs[place], None)
         if level:
             expected[outputs[place]] = (outputs[place], level, note)

@@ -4,6 +4,7 @@ import csv
 import io
 import json
 import re
+from collections.abc import Iterable
 from pathlib import Path
 
 from gradeline.common.files import MAX_FILE_BYTES, looks_like_formula, replacing
@@ -26,6 +27,22 @@ def _is_same_label(row: list[str], cells: Cells) -> bool:
     other = dict(zip(PAGE_COLUMNS, row, strict=False))
     is_same_rater = rater_key(other.get("rater", "")) == rater_key(cells["rater"])
     return is_same_rater and all(other.get(name) == cells[name] for name in _WHAT_IS_LABELLED)
+
+
+def _as_csv(rows: Iterable[list[str]]) -> bytes:
+    text = io.StringIO()
+    csv.writer(text, lineterminator="\n").writerows(rows)
+    return text.getvalue().encode(errors="surrogateescape")
+
+
+def _without_label(content: bytes, cells: Cells) -> bytes:
+    # Most labels are new, and parsing a large file for each would keep the rater waiting.
+    start_of_row = b"\n" + _as_csv([[cells["id"], cells["criterion"], ""]]).removesuffix(b"\n")
+    if cells["level"] and start_of_row not in content and content.endswith(b"\n"):
+        return content
+    csv.field_size_limit(MAX_FILE_BYTES)
+    rows = csv.reader(io.StringIO(content.decode(errors="surrogateescape"), newline=""))
+    return _as_csv(row for row in rows if not _is_same_label(row, cells))
 
 
 class LabelSheet:
@@ -53,12 +70,8 @@ class LabelSheet:
     def save(self, label: Cells) -> None:
         """Puts a label last, in place of the rater's earlier one. With no level, it only takes that one out."""
         path, cells = self.path, _as_written(label | {"rater": self.rater})
-        content = path.read_bytes().decode(errors="surrogateescape") if path.exists() else HEADER
-        csv.field_size_limit(MAX_FILE_BYTES)
-        rows = [row for row in csv.reader(io.StringIO(content, newline="")) if not _is_same_label(row, cells)]
+        content = _without_label(path.read_bytes(), cells) if path.exists() else HEADER.encode()
         if cells["level"]:
-            rows.append([cells[name] for name in PAGE_COLUMNS])
-        text = io.StringIO()
-        csv.writer(text, lineterminator="\n").writerows(rows)
+            content += _as_csv([[cells[name] for name in PAGE_COLUMNS]])
         with replacing(path) as file:
-            file.write(text.getvalue().encode(errors="surrogateescape"))
+            file.write(content)
