@@ -183,8 +183,8 @@ def report(repo, *options):
 
 def unpacked(html):
     """A page with its compressed data in the clear, for a test that looks for words in it."""
-    packed = re.findall(rb'type="application/octet-stream">([A-Za-z0-9+/=]+)<', html)
-    return html + b"".join(gzip.decompress(base64.b64decode(each)) for each in packed)
+    packed = re.findall(rb'type="application/octet-stream">([A-Za-z0-9+/= ]+)<', html)
+    return html + b"".join(gzip.decompress(base64.b64decode(each)) for parts in packed for each in parts.split())
 
 
 @contextmanager

@@ -2,11 +2,15 @@
 
 import re
 import shutil
+from pathlib import Path
 
 import pytest
 from playwright.sync_api import expect
 
 from browsers import shows, texts
+from gradeline.cli.reviewing import write_report
+from gradeline.pages import packing
+from gradeline.project.project import Project
 from page_suites import NEW_WORDS, OLD_WORDS, accept, report
 from repo import Repo, case
 from test_sweep import printed_json
@@ -70,6 +74,29 @@ def test_a_variant_of_a_sweep_is_compared_with_the_baseline(repo, page):
     page.goto(report(repo, rude["rev"]))
     shows(page, ".headline h2", "Against baseline: 2 newly failing, 0 fixed")
     assert "NOT_COMPARED" not in page.inner_text(".headline")
+
+
+def test_a_page_that_runs_out_of_room_cuts_unchanged_cases_and_keeps_a_broken_one_whole(repo, page, monkeypatch):
+    def write_cases(word, first=""):
+        outputs = [f"{first if n == 0 else ''}{word} {n} " * 200 for n in range(200)]
+        repo.cases(*(case(str(n), output=text) for n, text in enumerate(outputs)))
+        return outputs
+
+    repo.params(generate={"model": "stored"})
+    old = write_cases("old")
+    accept(repo)
+    new = write_cases("new", first="BAD ")
+    repo.rerun()
+    monkeypatch.setattr(packing, "MOST_UNPACKED_BYTES", 100_000)
+    write_report(Project(Path()), "workspace", out := repo.path / "page.html", "baseline")
+    page.goto(f"{out.as_uri()}#cases?case=0")
+    shows(page, "#detail h2", "0")
+    assert texts(page, ".output .text") == [old[0], new[0]]
+    page.keyboard.press("j")
+    shows(page, "#detail", "Baseline had another output, left out here to save room")
+    shows(page, ".output", "[cut]")
+    page.keyboard.press("d")
+    shows(page, "#detail del", "old")
 
 
 def test_the_history_is_kept_when_the_suite_is_moved(repo, tmp_path):

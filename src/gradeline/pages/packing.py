@@ -11,10 +11,11 @@ from gradeline.common.wording import cut
 
 T = TypeVar("T")
 MOST_PACKED_BYTES = 8_700_000
-MOST_UNPACKED_BYTES = 24_000_000  # a browser reads this much in about half a second
+MOST_UNPACKED_BYTES = 14_000_000  # a browser reads this much in about a third of a second
 LONGEST_TEXT, SHORTEST_TEXT = 100_000, 6
 FEWEST_ITEMS, CHARACTERS_AN_ITEM = 4, 10
 FEWEST_FOR_TRIAL, TRIAL_STEP = 150, 37
+TRIAL_MARGIN = 0.9  # so that the length that a trial finds nearly always fits all items
 
 
 class Cutter:
@@ -42,10 +43,17 @@ class _Packed(NamedTuple):
     fullness: float  # above 1 if it is too large
 
 
+class InTwoParts(NamedTuple):
+    """The page opens sooner if it need not unpack what few readers ask for."""
+
+    at_once: object
+    on_request: object
+
+
 def _pack(data: object) -> _Packed:
-    encoded = msgspec.json.encode(data)
-    text = b64encode(gzip.compress(encoded, compresslevel=4, mtime=0)).decode()
-    return _Packed(text, max(len(encoded) / MOST_UNPACKED_BYTES, len(text) / MOST_PACKED_BYTES))
+    parts = [msgspec.json.encode(part) for part in (data if isinstance(data, InTwoParts) else [data])]
+    text = " ".join(b64encode(gzip.compress(part, compresslevel=4, mtime=0)).decode() for part in parts)
+    return _Packed(text, max(len(parts[0]) / MOST_UNPACKED_BYTES, len(text) / MOST_PACKED_BYTES))
 
 
 def _fit(make: Callable[[int], object], share_of_room: float, most: int) -> tuple[str, int]:
@@ -62,6 +70,6 @@ def pack_to_fit(items: Sequence[T], make: Callable[[Sequence[T], int], object], 
     # Trying lengths on a few items first spares building all of them again and again.
     if len(items) > FEWEST_FOR_TRIAL:
         few = items[TRIAL_STEP // 2 :: TRIAL_STEP]
-        _, most = _fit(lambda length: make(few, length), share_of_room * len(few) / len(items), most)
+        _, most = _fit(lambda length: make(few, length), TRIAL_MARGIN * share_of_room * len(few) / len(items), most)
     text, _ = _fit(lambda length: make(items, length), share_of_room, most)
     return text

@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from gradeline.common.wording import counted, cut
 from gradeline.pages import render, with_code_spans
-from gradeline.pages.packing import pack_to_fit
+from gradeline.pages.packing import InTwoParts, pack_to_fit
 from gradeline.project.project import Project
 from gradeline.project.runs import Run
 from gradeline.reports import figures
@@ -30,11 +30,13 @@ class PageData(Struct):
     against: str
 
 
-def _page_data(views: CaseViews, changes: Changes, case_ids: Sequence[str], most: int) -> PageData:
+def _page_data(views: CaseViews, changes: Changes, case_ids: Sequence[str], most: int) -> InTwoParts:
     criteria = CriterionList(most)
-    cases = [views.show(case_id, most, criteria) for case_id in case_ids]
+    shown = [views.show(case_id, most, criteria) for case_id in case_ids]
+    cases = [case for case, _ in shown]
+    diffs = [(case.id, diff) for case, diff in shown if diff]
     words = {name: flag.words for name, flag in changes.flags.items() if flag.is_shown_on_cases}
-    return PageData(cases, criteria.shown, words, changes.against)
+    return InTwoParts(PageData(cases, criteria.shown, words, changes.against), diffs)
 
 
 def report_page(project: Project, run: Run, name: str, before: Run | None, against: str) -> str:

@@ -20,6 +20,8 @@ from gradeline.reports.words import Piece, short_diff
 
 # Where texts must be cut, the cases that people read get the most room: the first that changed, then those that fail.
 MOST_LEADING, MORE_FOR_LEADING, MORE_FOR_TROUBLE = 100, 200, 4
+# With texts cut shorter than this, a case whose status is unchanged gives its old output's room to the new one.
+LEAST_FOR_OLD_OUTPUTS = 200
 
 
 class Side(Struct, omit_defaults=True):
@@ -41,7 +43,7 @@ class ShownCase(Struct, omit_defaults=True, kw_only=True):
     new: Side | None = None
     old: Side | None = None
     old_question: ShownQuestion | None = None  # of a case that was edited
-    diff: list[Piece] = []  # between the samples that each side opens with
+    has_diff: bool = False
     is_cut: bool = False
 
 
@@ -91,7 +93,8 @@ class CaseViews:
         removed = [case_id for case_id in before.cases if case_id not in run.cases] if before else []
         self.case_ids = [*run.cases, *removed]
 
-    def show(self, case_id: str, most: int, criteria: CriterionList) -> ShownCase:
+    def show(self, case_id: str, most: int, criteria: CriterionList) -> tuple[ShownCase, list[Piece]]:
+        """Gives a case, and the differences between the samples that its two sides open with."""
         new = self.run.samples(case_id) if case_id in self.run.cases else []
         status: Status | Literal["removed"] = first_not_passing(new).grade.status if new else "removed"
         if case_id in self.leading:
@@ -111,12 +114,15 @@ class CaseViews:
         if new:
             shown.new = view.side(case, new, self.rubrics, self.rechecks.get((case_id, "target"), []))
             shown.new.first = shown.new.statuses.index(first_not_passing(new).grade.status)
+        diff: list[Piece] = []
         if self.before and case_id in self.before.cases:
-            self._add_old_side(shown, self.before, new, view, most)
-        shown.is_cut = cutter.has_cut
-        return shown
+            diff = self._add_old_side(shown, self.before, new, view, most)
+        shown.has_diff, shown.is_cut = bool(diff), cutter.has_cut
+        return shown, diff
 
-    def _add_old_side(self, shown: ShownCase, before: Run, new: list[GradedSample], view: _CaseView, most: int) -> None:
+    def _add_old_side(
+        self, shown: ShownCase, before: Run, new: list[GradedSample], view: _CaseView, most: int
+    ) -> list[Piece]:
         case, old = before.cases[shown.id], before.samples(shown.id)
         first, first_new = contrasting_places(old, new) if new else (0, 0)
         differs = bool(new) and old[first].output.answer != new[first_new].output.answer
@@ -124,10 +130,12 @@ class CaseViews:
             shown.old = view.side(case, old, self.old_rubrics, self.rechecks.get((shown.id, "old"), []))
             shown.old.first = first
         else:
-            is_telling = differs or old[first].grade.status != shown.status
+            has_room = most >= LEAST_FOR_OLD_OUTPUTS
+            is_telling = (differs and has_room) or old[first].grade.status != shown.status
             shown.old = view.side(case, [old[first]] if is_telling else [], self.old_rubrics, [])
             shown.old.statuses = _statuses(old)
         if "edited" in shown.flags:
             shown.old_question = show_question(case, view.cutter)
-        if differs:
-            shown.diff = short_diff(old[first].output.whole_text(), new[first_new].output.whole_text(), most)
+        if not differs:
+            return []
+        return short_diff(old[first].output.whole_text(), new[first_new].output.whole_text(), most)

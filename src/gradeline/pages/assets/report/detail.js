@@ -2,6 +2,7 @@
 import { questionView } from "shared/answer.js";
 import { button, el, fill, link, pill, titled } from "shared/dom.js";
 import { marked } from "shared/text.js";
+import { unpack } from "shared/unpack.js";
 import { findingsView, sampleView } from "report/sample.js";
 
 const DIFF_TAGS = { same: "span", removed: "del", added: "ins" };
@@ -54,13 +55,22 @@ function sampleToOpen(each, filter, named) {
   return isWanted(samples[first]) ? first : Math.max(0, samples.findIndex(isWanted));
 }
 
+let diffs;
+
+async function diffOf(caseId) {
+  diffs ??= unpack("case-data", 1).then((pairs) => new Map(pairs));
+  return (await diffs).get(caseId);
+}
+
 function differencesView(each) {
   const hasSeveral = each.new.samples.length > 1 || each.old.samples.length > 1;
   const title = hasSeveral ? "From old to new, for the samples that this case opens with" : "From old to new";
-  const view = titled(title, el(".text", each.diff.map(([kind, text]) => el(DIFF_TAGS[kind], text))));
+  const words = el(".text");
+  const view = titled(title, words);
   const toggle = button(flip, "button");
   toggle.id = "differences";
-  function flip() {
+  async function flip() {
+    if (view.hidden) fill(words, (await diffOf(each.id)).map(([kind, text]) => el(DIFF_TAGS[kind], text)));
     view.hidden = !view.hidden;
     toggle.textContent = view.hidden ? "Show the differences" : "Hide the differences";
   }
@@ -78,7 +88,7 @@ export function detailView(each, report, filter, namedSample) {
     hasOld && sideView(oldTitle, each.old, each.old.first ?? 0, shared),
     each.new && sideView("This run", each.new, sampleToOpen(each, filter, namedSample), shared),
   ];
-  const differences = each.diff && differencesView(each);
+  const differences = each.has_diff && differencesView(each);
   const heading = el(
     ".row",
     el("h2", marked(each.id, marks)),
@@ -86,13 +96,13 @@ export function detailView(each, report, filter, namedSample) {
     (each.tags ?? []).map((tag) => pill("tag", tag)),
     el(".row.push", differences?.toggle, link(`#cases?case=${encodeURIComponent(each.id)}`, "a", "Link")),
   );
-  const sameAsOld = each.old && !hasOld;
+  const oldOutput = each.has_diff ? "another output, left out here to save room" : "the same output";
   return [
     el(
       ".stack.tight",
       heading,
       each.name && el("p.soft", marked(each.name, marks)),
-      sameAsOld && el("p.soft", `${oldTitle} had the same output, and ${passesOf(each.old.statuses)} passed.`),
+      each.old && !hasOld && el("p.soft", `${oldTitle} had ${oldOutput}, and ${passesOf(each.old.statuses)} passed.`),
       each.is_cut && el("p.soft", CUT),
     ),
     each.old_question && el("details", el("summary", "The case before its edit"), questionView(each.old_question, [])),
