@@ -37,9 +37,9 @@ def changed_inputs(before: Metrics, after: Metrics) -> list[ChangedInput]:
     return changed
 
 
-def changed_reads(before: Run, after: Run) -> list[str]:
+def changed_reads(before: Run, after: Run, *, has_gate: bool = True) -> list[str]:
     """What own code read in both runs, with different values."""
-    if isinstance(before, Baseline) and not isinstance(after, Baseline) and before.files is after.files:
+    if has_gate and isinstance(before, Baseline) and not isinstance(after, Baseline) and before.files is after.files:
         return after.gate.changed_reads  # the gate also saw those that this run's code no longer reads
     return [name for name, value in before.reads.items() if after.reads.get(name, value) != value]
 
@@ -64,9 +64,9 @@ def _in_words(change: ChangedInput, before: Metrics, after: Metrics) -> str:
     return f"{change.name} {', '.join(parts[:MOST_PARTS])}{rest}"
 
 
-def input_changes(before: Run, after: Run) -> list[str]:
+def input_changes(before: Run, after: Run, *, has_gate: bool = True) -> list[str]:
     """Names each file and param that differs, with both of its values where they can be shown."""
     old, new = before.metrics, after.metrics
     changes = [_in_words(change, old, new) for change in changed_inputs(old, new)]
-    reads = changed_reads(before, after)
+    reads = changed_reads(before, after, has_gate=has_gate)
     return [*changes, inputs_in_words(reads)] if reads else changes
