@@ -10,7 +10,7 @@ from gradeline.common.wording import code, counted, named
 from gradeline.core.gate import Reason
 from gradeline.core.metrics import Metrics
 from gradeline.core.reads import Input
-from gradeline.gate.evidence import Comparison, Evidence
+from gradeline.gate.evidence import CaseEvidence, Comparison, Evidence
 from gradeline.gate.reasons import naming_cases
 from gradeline.project import layout
 from gradeline.project.params import Gate, Limit
@@ -104,6 +104,10 @@ def weaker_gate(old: Gate | None, new: Gate) -> list[Reason]:
     return [Reason("limit", f"The gate is weaker than the baseline's: {named(names)}.")] if names else []
 
 
+def _changed_in_both_ways(comparison: Comparison) -> list[CaseEvidence]:
+    return [case for case in comparison.cases + comparison.edited if case.target_changed and case.grading_changed]
+
+
 def _has_failed_something(comparison: Comparison, metrics: Metrics) -> bool:
     in_run = any(rate.failed for rate in metrics.grade.criteria.values())
     in_baseline = any(outcome.of_judge == "fail" for case in comparison.cases for outcome in case.regraded)
@@ -116,7 +120,7 @@ def unproven_judge(comparison: Comparison, metrics: Metrics) -> list[Reason]:
 
     A judge that passes everything agrees with a baseline in which everything passed, and hides any regression.
     """
-    both_changed = comparison.target_changed and comparison.judge_changed and bool(metrics.grade.criteria)
+    both_changed = comparison.judge_changed and any(case.is_judged for case in _changed_in_both_ways(comparison))
     if not both_changed or _has_failed_something(comparison, metrics):
         return []
     text = (
@@ -129,7 +133,7 @@ def unproven_judge(comparison: Comparison, metrics: Metrics) -> list[Reason]:
 def unproven_embeddings(comparison: Comparison, metrics: Metrics) -> list[Reason]:
     """A threshold of likeness means something else under each model, so a new one may let any output pass."""
     old, new = (each.grade.inputs.get("embedding model") for each in (comparison.accepted, metrics))
-    if not (comparison.target_changed and old and new and old != new):
+    if not (old and new and old != new and _changed_in_both_ways(comparison)):
         return []
     return [Reason("judge", "The target and the embedding model both changed. Change them one at a time.")]
 
