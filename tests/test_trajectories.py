@@ -56,6 +56,13 @@ def test_a_subset_is_found_whenever_any_pairing_has_one(expected, made):
     assert (result(made, value=expected).status == "pass") == exists
 
 
+def test_the_argument_that_differs_is_named_however_long_the_others_are():
+    wanted, given = ({"note": "x" * 300, "seat": seat} for seat in ("1A", "2B"))
+    check = {"type": "actions", "value": [{"name": "book", "arguments": wanted}]}
+    grade = gradeline.grade({"actions": [{"name": "book", "arguments": given}]}, checks=[check])
+    assert 'book.seat is "2B", not "1A"' in grade.reasons()[0]
+
+
 def test_arguments_under_a_misspelt_key_are_refused():
     with pytest.raises(gradeline.GradelineError, match="argumnts"):
         result([FIND], value=[{"name": "find", "argumnts": {"order": 8}}])

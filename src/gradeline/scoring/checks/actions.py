@@ -4,6 +4,7 @@ from typing import Annotated, Any
 
 from msgspec import Meta, field
 
+from gradeline.common.wording import counted
 from gradeline.core.case import CheckSpec
 from gradeline.core.message import Action
 from gradeline.parsing.values import as_json_text
@@ -55,8 +56,8 @@ class CalledTool(Check):
         if not times and self.count != 0:
             return Finding(False, f"{_summary(actions)}, and never {wanted}")
         if self.count is None:
-            return Finding(True, f"called {wanted} {times} times")
-        return Finding(times == self.count, f"called {wanted} {times} times ({self.count} needed)")
+            return Finding(True, f"called {wanted} {counted(times, 'time')}")
+        return Finding(times == self.count, f"called {wanted} {counted(times, 'time')} ({self.count} needed)")
 
     def _has_arguments(self, action: Action) -> bool:
         given = action.arguments if isinstance(action.arguments, dict) else {}

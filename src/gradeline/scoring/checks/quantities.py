@@ -57,7 +57,7 @@ class WordLimit(PartCheck):
         if self.allows(least) != self.allows(most):
             raise UndecidedError(f"has from {least} to {most} words: its script does not show where a word ends")
         count = f"{least}" if least == most else f"from {least} to {most}"
-        return Finding(self.allows(least), f"has {count} words ({limit} {self.value})")
+        return Finding(self.allows(least), f"has {count} {'word' if most == 1 else 'words'} ({limit} {self.value})")
 
 
 @check("max_words")

@@ -51,6 +51,14 @@ def _shown(calls: list[ExpectedCall] | list[Action]) -> str:
     return ", ".join(texts) + (f" and {len(calls) - MOST_SHOWN} more" if len(calls) > MOST_SHOWN else "")
 
 
+def _near_miss(call: ExpectedCall, made: list[Action]) -> Iterator[str]:
+    """Long arguments are cut where they are shown, often before the one that differs."""
+    same_tool = (action for action in made if action.name == call.name)
+    differences = [list(_differences(action.arguments, call.arguments, call.name)) for action in same_tool]
+    if call.arguments and differences:
+        yield from min(differences, key=len)[:MOST_SHOWN]
+
+
 def _pair_up(options: list[list[int]]) -> dict[int, int]:
     """Gives as many expected calls as can be one of their options each. Returns the expected call of each action."""
     taken: dict[int, int] = {}
@@ -130,6 +138,8 @@ class Trajectory(Check):
         extra = [action for position, action in enumerate(made) if whole and position not in taken]
         if missing:
             yield f"did not call {_shown(missing)}"
+            unused = [action for position, action in enumerate(made) if position not in taken]
+            yield from _near_miss(missing[0], unused)
         if extra:
             yield f"also called {_shown(extra)}"
         if self.match in ("in_order", "exact") and not (missing or extra):
