@@ -49,7 +49,7 @@ def _start_round(project: Project, rater: str, pick: str, count: int) -> Round:
         return of_this_run(labels)
 
     items, draw = pick_items(pick, run, suite.rubrics, of_this_run(written_labels), rater)
-    labels = OwnLabels(LabelSheet(folder, rater), read_files, project.store_folder / "labelling.lock")
+    labels = OwnLabels(LabelSheet(folder, rater), read_files, project.local_folder / "labelling.lock")
     return Round(suite, Picked(items[:count], draw), labels, on_finish=lambda: say(f"The round is done. {ADVICE}"))
 
 
@@ -64,7 +64,7 @@ def _listen(ports: Sequence[int]) -> socket.socket:
 
 def serve_labelling(project: Project, rater: str | None, pick: str, count: int, port: int, *, browse: bool) -> None:
     rater = (rater or git(project.root, "config", "user.name") or getpass.getuser()).strip()
-    token, ports = address_for(project.store_folder, str(project.folder), rater_key(rater), pick)
+    token, ports = address_for(project.local_folder, str(project.folder), rater_key(rater), pick)
     labelling = _start_round(project, rater, pick, count)
     listener = _listen([port] if port else ports)
     logging.getLogger("waitress.queue").disabled = True  # it warns whenever one request waits for another
