@@ -25,6 +25,8 @@ def _normal(name: str) -> str:
 
 def _asked_for(path: Path) -> Iterator[tuple[str, str]]:
     text = path.read_text(encoding="utf-8-sig", errors="replace")
+    if "\0" in text:
+        raise GradelineError(f"{path}: not UTF-8 text; save the file with the encoding UTF-8")
     if path.suffix == ".lock" or path.name.startswith("pylock"):
         return ((name, f"=={version}") for name, version in _LOCKED.findall(text))
     return ((name, "".join(versions.split())) for name, versions in _REQUIREMENT.findall(text))
