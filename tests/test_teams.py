@@ -97,7 +97,7 @@ def test_an_applications_own_rules_for_git_are_added_to(tmp_path):
     repo.write(".gitattributes", "*.bat eol=crlf\n")
     for _ in range(2):
         repo.run("gradeline", "init", ".", "--example", "blank")
-    assert repo.run("git", "check-ignore", ".env", "build/a").split() == [".env", "build/a"]
+    assert repo.run("git", "check-ignore", ".env", "build/a", "dist/a").split() == [".env", "build/a"]
     assert repo.read(".gitattributes").count("dvc.lock") == 1
     assert "* -text" not in repo.read(".gitattributes").splitlines()
 

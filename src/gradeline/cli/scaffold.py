@@ -18,7 +18,7 @@ FOLDERS = ("data/cases", "data/labels", "rubrics", "metrics/baseline")
 ROWS_IN_GIT, ROWS_IN_DVC = b"&rows {cache: false", b"&rows {cache: true"
 DVC_CONFIG = "[core]\n    analytics = false\n    check_update = false\n"
 LISTS_OF_RULES = (".gitattributes", ".gitignore", ".dvcignore")
-_FOR_ALL_FILES = "* -text"  # not to be forced on a folder that has attributes of its own
+_NOT_TO_ADD = ("* -text", "dist/", ".*_cache/", ".hypothesis/")  # these would reach an application's own files
 
 
 def _suite_files(example: str, private: bool) -> dict[str, bytes]:
@@ -65,7 +65,7 @@ def add_missing_rules(folder: Path) -> Iterator[str]:
         path = folder / name
         present = read_text(path) if path.exists() else ""
         ours = read_text(starter.starter_folder() / name).splitlines()
-        known = {*present.splitlines(), _FOR_ALL_FILES, ""}
+        known = {*present.splitlines(), *_NOT_TO_ADD, ""}
         if missing := [line for line in ours if line not in known and not line.startswith("#")]:
             with path.open("a", encoding="utf-8") as file:
                 file.write("\n".join(["", "# For gradeline", *missing, ""]))
