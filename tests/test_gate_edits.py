@@ -211,8 +211,8 @@ def forge(repo, name, old, new):
     """Edits a result, and the stamps that would give that away."""
     before = digest_path(repo.path / name)
     repo.replace(name, old, new)
-    for stamp in (repo.path / "data/run/stamps").iterdir():
-        stamp.write_text(stamp.read_text().replace(before, digest_path(repo.path / name)))
+    stamp = repo.path / "data/run/stamps.json"
+    stamp.write_text(stamp.read_text().replace(before, digest_path(repo.path / name)))
 
 
 def test_verify_decides_again_from_the_rows(suite):

@@ -9,6 +9,7 @@ from gradeline.core.case import Case
 from gradeline.core.gate import GateResult
 from gradeline.core.grade import Grade, pass_values
 from gradeline.core.label import AnswerKey, Calibration
+from gradeline.core.metrics import Inputs
 from gradeline.core.outcome import Outcome, count, facts_in, requests_of
 from gradeline.gate.evidence import CaseEdits, CaseEvidence, Comparison, LabelledEvidence, TagResults
 from gradeline.gate.pairing import Pairing, pair
@@ -19,7 +20,6 @@ from gradeline.suite import Suite
 
 # Of the inputs that `generate` records. The others only say how many samples to draw, or change with the cases.
 _TARGET_INPUTS = ("model", "prompt", "options", "code or endpoint", "version", "simulated user")
-_JUDGE_INPUTS = ("judge", "judge's options", "judge's code or endpoint")
 # An edited case has a new stored output as a matter of course. Fewer than these could not have tripped anyway.
 _FEWEST_STORED_TO_TRIP = 5
 
@@ -66,6 +66,12 @@ def changed_reads(suite: Suite, baseline: Baseline) -> ChangedReads:
 def _mostly_passed(grades: Sequence[Grade]) -> bool:
     values = pass_values(grade.status for grade in grades)
     return 2 * sum(values) > len(values)
+
+
+def _judge_in(inputs: Inputs) -> tuple[list[str], object]:
+    """Its models and its options. The same model from another provider is the same judge."""
+    models = [name.partition(":")[2] for name in str(inputs.get("judge")).split(", ")]
+    return sorted(models), inputs.get("judge's options")
 
 
 class _Reader:
@@ -119,7 +125,7 @@ class _Reader:
         has_own_judge = any(model.is_own_code for model in self.suite.judge_models())
         if has_own_judge and self.reads.of_grading:
             return True
-        return any(old.get(name) != new.get(name) for name in _JUDGE_INPUTS)
+        return _judge_in(old) != _judge_in(new)
 
     def _paired_case(self, case_id: str) -> CaseEvidence:
         suite, baseline = self.suite, self.baseline
