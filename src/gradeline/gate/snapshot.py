@@ -9,7 +9,7 @@ import msgspec
 
 from gradeline.calls.secrets import Secrets
 from gradeline.common.file_digests import content_digest, is_env_file
-from gradeline.common.git import git
+from gradeline.common.git import git, git_names
 from gradeline.core.gate import Acceptance, RecordedFile, Snapshot
 from gradeline.core.reads import Input
 from gradeline.project.tree import Tree, is_under
@@ -78,7 +78,7 @@ def _recorded(path: Path, blob: str) -> RecordedFile:
 
 def _to_copy(tree: Tree, names: Iterable[str], secrets: Secrets) -> Iterator[str]:
     """The smallest files first. What may hold a secret is not copied, since it may be kept out of git by hand."""
-    tracked = set((git(tree.root, "ls-files", "-z") or "").split("\0"))
+    tracked = set(git_names(tree.root, "ls-files"))
     room = MOST_COPIED_BYTES
     for size, name in sorted(((tree.root / name).stat().st_size, name) for name in names)[:MOST_COPIES]:
         if (room := room - size) < 0:

@@ -23,17 +23,18 @@ def has_markers(path: Path) -> bool:
     return path.is_file() and bool(_MARKER.search(path.read_bytes()))
 
 
-def results_in_conflict(suite: Path) -> list[str]:
-    """Also finds those that were added or committed with their markers."""
+def results_in_conflict(suite: Path, unmerged: list[str]) -> list[str]:
+    """Those among the suite's unmerged files, or else those that were added or committed with their markers."""
     results = [path.as_posix() for path in (*layout.GENERATED, layout.BASELINE.parent)]
-    unmerged = [name for name in unmerged_files(suite) if is_under(name, results)]
+    unmerged_results = [name for name in unmerged if is_under(name, results)]
     telling = (layout.LOCK, layout.STAMPS, layout.BASELINE)
-    return unmerged or [path.as_posix() for path in telling if has_markers(suite / path)]
+    return unmerged_results or [path.as_posix() for path in telling if has_markers(suite / path)]
 
 
 def refuse_conflicts(project: Project) -> None:
     """A run now would pay again for what the other branch has, or send a prompt with markers to a model."""
-    if results := results_in_conflict(project.root):
+    unmerged = unmerged_files(project.root)
+    if results := results_in_conflict(project.root, unmerged):
         raise GradelineError(f"The results have a merge conflict, in {named(results, 3)}. Run `gradeline resolve`.")
-    if marked := [name for name in unmerged_files(project.root) if has_markers(project.root / name)]:
+    if marked := [name for name in unmerged if has_markers(project.root / name)]:
         raise GradelineError(f"There is a merge conflict in {named(marked)}. Settle it, then run `gradeline resolve`.")

@@ -15,6 +15,7 @@ from gradeline.core.label import Calibration, Label, Probed
 from gradeline.core.metrics import AgreeMetrics, GenerateMetrics, GradeMetrics, Metrics, ProbeMetrics
 from gradeline.core.reads import Reads
 from gradeline.core.sample import OutputRow
+from gradeline.core.stamp import Stamps
 from gradeline.project import layout
 from gradeline.project.results import Files, RowByCase, RowsByCase
 from gradeline.project.stamps import read_stamps
@@ -106,13 +107,17 @@ class Run:
         return self.files.record(layout.detail("gate"), GateResult)
 
     @cached_property
+    def _stamps(self) -> Stamps:
+        return read_stamps(self.files)
+
+    @cached_property
     def reads(self) -> Reads:
         """What own code read for the outputs and grades."""
-        return read_stamps(self.files).observed("generate") | self.grading_reads
+        return self._stamps.observed("generate") | self.grading_reads
 
     @cached_property
     def grading_reads(self) -> Reads:
-        return read_stamps(self.files).observed("grade")
+        return self._stamps.observed("grade")
 
     def require_whole(self) -> Metrics:
         """Raises an error if a stage has left no metrics."""

@@ -29,9 +29,8 @@ def _needed_in_a_clone(project: Project) -> set[str]:
     for stage in layout.STAGES:
         names.update(path.as_posix() for path in (*pipeline.deps(stage), *pipeline.outs(stage)))
         names.update(stamps.fingerprint(stage).files)
-    paths = (project.folder / name for name in names)
-    inside = (path.resolve() for path in paths if path.resolve().is_relative_to(project.repository))
-    return {path.as_posix() for path in inside}
+    paths = ((project.folder / name).resolve() for name in names)
+    return {path.as_posix() for path in paths if path.is_relative_to(project.repository)}
 
 
 def _is_kept_by_dvc(project: Project, name: str) -> bool:

@@ -21,7 +21,7 @@ from gradeline.stages.tripwire import TRIPPED_ADVICE
 
 
 def _settle(suite: Project, sides: Sides, baseline: str | None) -> None:
-    conflicts = results_in_conflict(suite.root)
+    conflicts = results_in_conflict(suite.root, unmerged_files(suite.root))
     if not conflicts:
         return
     keep = choose_baseline(suite, sides, conflicts, baseline)
