@@ -46,7 +46,12 @@ def two_people(first, tmp_path, server, *, accept=False, dvc=False):
     return second
 
 
-FINISHES = {"merge": "git commit", "rebase": "git rebase --continue", "merge --squash": "git commit"}
+FINISHES = {
+    "merge": "git commit",
+    "rebase": "git rebase --continue",
+    "merge --squash": "git commit",
+    "cherry-pick": "git cherry-pick --continue",
+}
 
 
 @pytest.mark.parametrize(("join", "finish"), FINISHES.items())
@@ -160,6 +165,7 @@ def test_peoples_own_conflicts_are_left_to_them_and_nothing_runs_on_markers(supp
     assert f"merge conflict in `{PROMPT}`" in support.repro(ok=False)
     support.run("git", "checkout", "--theirs", PROMPT)
     support.run("git", "add", PROMPT, "params.yaml")
+    assert "Running stage" not in support.run("gradeline", "resolve", "--no-run")
     support.run("gradeline", "resolve")
     assert "PASS" in support.run("gradeline", "verify")
 
